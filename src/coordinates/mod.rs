@@ -1,0 +1,1 @@
+//! Where a record sits in its log.

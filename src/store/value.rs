@@ -1,0 +1,69 @@
+//! A stored value: the format version, postcard, and a checksum of both and of the key.
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::{StateError, Write, key};
+
+/// The first byte of every value that this release writes.
+pub const FORMAT_VERSION: u8 = 1;
+
+/// Returns the step that stores `value` at `key`.
+pub fn put(key: Vec<u8>, value: &impl Serialize) -> Write {
+    let mut bytes = postcard::to_extend(value, vec![FORMAT_VERSION])
+        .expect("postcard refuses only sequences of unknown length, and the state has none");
+    bytes.extend(checksum(&key, &bytes));
+    (key, Some(bytes))
+}
+
+/// Reads the value that [`put`] stored at `key`.
+pub fn decode<'a, T: Deserialize<'a>>(key: &[u8], bytes: &'a [u8]) -> Result<T, StateError> {
+    if let Some(&version) = bytes.first().filter(|&&version| version != FORMAT_VERSION) {
+        return Err(StateError::UnknownVersion { key: key::readable(key), version });
+    }
+    match bytes.split_last_chunk() {
+        Some((covered @ [_, body @ ..], sum)) if *sum == checksum(key, covered) => {
+            postcard::from_bytes(body).map_err(|cause| StateError::damaged(key, cause))
+        }
+        _ => Err(StateError::damaged(key, "its checksum is wrong")),
+    }
+}
+
+fn checksum(key: &[u8], bytes: &[u8]) -> [u8; 4] {
+    (xxh3_64_with_seed(bytes, xxh3_64(key)) as u32).to_le_bytes()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stored() -> Vec<u8> {
+        put(b"k".to_vec(), &(7u64, "seven")).1.unwrap()
+    }
+
+    #[test]
+    fn a_value_reads_back() {
+        assert_eq!(decode(b"k", &stored()), Ok((7u64, "seven")));
+    }
+
+    #[test]
+    fn every_flipped_bit_and_every_cut_is_an_error() {
+        let good = stored();
+        for bit in 0..good.len() * 8 {
+            let mut bad = good.clone();
+            bad[bit / 8] ^= 1 << (bit % 8);
+            assert!(decode::<(u64, &str)>(b"k", &bad).is_err());
+            assert!(decode::<(u64, &str)>(b"k", &good[..bit / 8]).is_err());
+        }
+    }
+
+    #[test]
+    fn a_value_under_another_key_is_damaged() {
+        assert!(matches!(decode::<(u64, &str)>(b"j", &stored()), Err(StateError::Damaged { .. })));
+    }
+
+    #[test]
+    fn a_newer_format_is_named() {
+        assert_eq!(decode::<u8>(b"k", &[2, 0]), Err(StateError::UnknownVersion { key: "k".into(), version: 2 }));
+    }
+}

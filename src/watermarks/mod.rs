@@ -1,0 +1,1 @@
+//! The newest source time that each partition of a view has applied.
