@@ -1,1 +1,28 @@
-//! The newest source time that each partition of a view has applied.
+//! Which partitions of a materialized view a change still has to recompute, and which lags most.
+//!
+//! A partition's *watermark* is the newest source time that it has applied.
+//!
+//! ```
+//! use floodmark::store::MemoryStore;
+//! use floodmark::watermarks::{Delta, View};
+//!
+//! let (eu, us) = (vec!["eu".into()], vec!["us".into()]);
+//! let mut store = MemoryStore::default();
+//! let mut totals = View::new(&mut store, "totals");
+//!
+//! totals.suppress(200, Delta::Partitions(vec![eu.clone()]))?;
+//! let survivors = totals.suppress(100, Delta::Partitions(vec![eu, us.clone()]))?;
+//! assert_eq!(survivors, Some(Delta::Partitions(vec![us])));
+//! assert_eq!(totals.oldest()?.map(|oldest| oldest.source_ts), Some(100));
+//! # Ok::<(), floodmark::store::StateError>(())
+//! ```
+
+mod decision;
+mod delta;
+mod layout;
+pub mod lines;
+mod view;
+
+pub use decision::{Marks, decide};
+pub use delta::{Change, Delta, KeyValue, NotANumber, Number, Partition};
+pub use view::{View, ViewSummary, Watermark, views};

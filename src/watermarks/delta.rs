@@ -1,0 +1,97 @@
+//! What a change touches in a view.
+
+use serde::{Deserialize, Serialize};
+
+/// The values of the columns that a view is partitioned by. An empty tuple is a partition too.
+pub type Partition = Vec<KeyValue>;
+
+/// The part of a view that a change touches.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Delta {
+    /// All of it, or an unknown part.
+    WholeView,
+    /// These partitions.
+    Partitions(Vec<Partition>),
+}
+
+impl Delta {
+    /// Returns the partitions that it names, which for the whole view is none.
+    pub fn partitions(&self) -> &[Partition] {
+        match self {
+            Self::WholeView => &[],
+            Self::Partitions(partitions) => partitions,
+        }
+    }
+}
+
+/// A change, as a view sees it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    /// When it committed in the source, in any unit that the view keeps to.
+    pub source_ts: i64,
+    /// What it touches.
+    pub delta: Delta,
+}
+
+/// One value of a partition's key. Values of different types differ: `1`, `1.0` and `"1"` are three keys.
+// Stored keys hold the index of the case, so a new case goes last.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum KeyValue {
+    /// SQL's `NULL`.
+    Null,
+    /// True or false.
+    Boolean(bool),
+    /// An integer that fits 64 bits.
+    Integer(i64),
+    /// Any other number. [`KeyValue::number`] makes one.
+    Number(Number),
+    /// A string, compared byte for byte.
+    Text(String),
+}
+
+/// A JSON number that is no 64-bit integer. It stays as it was spelled, since rounding could merge two partitions.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Number(String);
+
+impl Number {
+    /// Returns its spelling.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// A text that JSON would not take for a number.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not a number as JSON spells one, such as 7, -1.50 or 2e10")]
+pub struct NotANumber(String);
+
+impl KeyValue {
+    /// Reads a JSON number, as an integer if it is one of 64 bits.
+    pub fn number(spelling: &str) -> Result<Self, NotANumber> {
+        let is_number = spelling.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+            && spelling.ends_with(|c: char| c.is_ascii_digit())
+            && serde_json::from_str::<serde::de::IgnoredAny>(spelling).is_ok();
+        if !is_number {
+            return Err(NotANumber(spelling.into()));
+        }
+        Ok(spelling.parse().map_or_else(|_| Self::Number(Number(spelling.into())), Self::Integer))
+    }
+}
+
+impl From<bool> for KeyValue {
+    fn from(value: bool) -> Self {
+        Self::Boolean(value)
+    }
+}
+
+impl From<i64> for KeyValue {
+    fn from(value: i64) -> Self {
+        Self::Integer(value)
+    }
+}
+
+impl From<&str> for KeyValue {
+    fn from(value: &str) -> Self {
+        Self::Text(value.into())
+    }
+}

@@ -1,0 +1,164 @@
+//! Changes as the lines of JSON that `floodmark suppress` reads and prints.
+//!
+//! ```
+//! use floodmark::watermarks::lines;
+//!
+//! let change = lines::parse(br#"{"source_ts": 100, "partitions": [["eu", 7, 1.50]]}"#)?;
+//! assert_eq!(lines::print(100, Some(&change.delta)), r#"{"source_ts":100,"partitions":[["eu",7,1.50]]}"#);
+//! assert_eq!(lines::print(100, None), "null");
+//! # Ok::<(), lines::LineError>(())
+//! ```
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{Change, Delta, KeyValue, Partition};
+
+const WHOLE_VIEW: &str = "all";
+const EXCERPT_CHARS: usize = 40;
+
+/// Why a line is no change. The caller knows the line's number, and adds it.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct LineError(String);
+
+/// Raw values keep each number's spelling, and let an error quote what it found.
+#[derive(Deserialize)]
+struct Line<'a> {
+    #[serde(borrow)]
+    source_ts: &'a RawValue,
+    #[serde(borrow)]
+    partitions: &'a RawValue,
+}
+
+/// Reads one line. Other members, whitespace and a byte order mark are ignored.
+pub fn parse(line: &[u8]) -> Result<Change, LineError> {
+    let line =
+        str::from_utf8(line).map_err(|error| LineError(format!("byte {} is not UTF-8", error.valid_up_to() + 1)))?;
+    let line = line.trim_start_matches('\u{feff}').trim_end();
+    if !line.trim_start().starts_with('{') {
+        return Err(expected("the line", r#"an object such as {"source_ts": 100, "partitions": [["eu", 7]]}"#, line));
+    }
+    let Line { source_ts, partitions } = serde_json::from_str(line)
+        .map_err(|error| LineError(error.to_string().replace(" at line 1 column ", " at column ")))?;
+    let source_ts =
+        source_ts.get().parse().map_err(|_| expected("source_ts", "an integer of 64 bits", source_ts.get()))?;
+    Ok(Change { source_ts, delta: parse_delta(partitions.get())? })
+}
+
+fn parse_delta(json: &str) -> Result<Delta, LineError> {
+    if serde_json::from_str::<String>(json).is_ok_and(|text| text == WHOLE_VIEW) {
+        return Ok(Delta::WholeView);
+    }
+    let tuples = items(json).ok_or_else(|| expected("partitions", r#"a list of lists, or "all""#, json))?;
+    let partitions = tuples.iter().enumerate().map(|(index, tuple)| parse_partition(index, tuple.get()));
+    partitions.collect::<Result<_, _>>().map(Delta::Partitions)
+}
+
+fn parse_partition(index: usize, json: &str) -> Result<Partition, LineError> {
+    let values = items(json).ok_or_else(|| expected(&format!("partitions[{index}]"), "a list of key values", json))?;
+    let parse = |(column, value): (usize, &RawValue)| {
+        parse_key_value(value.get()).ok_or_else(|| {
+            expected(
+                &format!("partitions[{index}][{column}]"),
+                "null, a boolean, a number or a Unicode string",
+                value.get(),
+            )
+        })
+    };
+    values.into_iter().enumerate().map(parse).collect()
+}
+
+/// Reads one JSON value as a key value. A list or an object is none.
+pub fn parse_key_value(json: &str) -> Option<KeyValue> {
+    match json {
+        "null" => Some(KeyValue::Null),
+        "true" => Some(true.into()),
+        "false" => Some(false.into()),
+        _ if json.starts_with('"') => serde_json::from_str(json).ok().map(KeyValue::Text),
+        _ => KeyValue::number(json).ok(),
+    }
+}
+
+fn items(json: &str) -> Option<Vec<&RawValue>> {
+    serde_json::from_str(json).ok()
+}
+
+fn expected(place: &str, wanted: &str, found: &str) -> LineError {
+    LineError(match found.char_indices().nth(EXCERPT_CHARS) {
+        Some((cut, _)) => format!("{place} must be {wanted}, not {}…", &found[..cut]),
+        None if found.is_empty() => format!("{place} must be {wanted}, not empty"),
+        None => format!("{place} must be {wanted}, not {found}"),
+    })
+}
+
+/// Prints the answer to a change, without a line ending: its survivors, or `null`.
+pub fn print(source_ts: i64, survivors: Option<&Delta>) -> String {
+    let partitions = match survivors {
+        None => return "null".into(),
+        Some(Delta::WholeView) => format!("\"{WHOLE_VIEW}\""),
+        Some(Delta::Partitions(partitions)) => list(partitions.iter().map(print_partition)),
+    };
+    format!(r#"{{"source_ts":{source_ts},"partitions":{partitions}}}"#)
+}
+
+/// Prints a partition as a JSON list, such as `["eu",7]`.
+pub fn print_partition(partition: &Partition) -> String {
+    list(partition.iter().map(|value| match value {
+        KeyValue::Null => "null".into(),
+        KeyValue::Boolean(value) => value.to_string(),
+        KeyValue::Integer(value) => value.to_string(),
+        KeyValue::Number(number) => number.as_str().into(),
+        KeyValue::Text(text) => serde_json::Value::from(text.as_str()).to_string(),
+    }))
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    format!("[{}]", items.collect::<Vec<_>>().join(","))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_their_spelling() {
+        let line = r#"{"source_ts":1,"partitions":[[1,1.0,1.00,1e400,-0.0,18446744073709551616,"1"]]}"#;
+        assert_eq!(print(1, Some(&parse(line.as_bytes()).unwrap().delta)), line);
+    }
+
+    #[test]
+    fn escapes_spacing_and_other_members_make_no_difference() {
+        let plain = parse(r#"{"source_ts":1,"partitions":[["é",2]]}"#.as_bytes()).unwrap();
+        let loose = "\u{feff} { \"id\": 9, \"partitions\": [ [ \"\\u00e9\" , 2 ] ] , \"source_ts\" : 1 }\r\n";
+        assert_eq!(parse(loose.as_bytes()), Ok(plain));
+    }
+
+    #[test]
+    fn only_json_numbers_are_numbers() {
+        for spelling in ["", "+1", "01", "1.", ".5", "1 ", "1 2", "NaN", "-", "\"1\""] {
+            assert!(KeyValue::number(spelling).is_err(), "{spelling}");
+        }
+    }
+
+    #[test]
+    fn an_error_names_the_place_and_the_cause() {
+        let cases: [(&[u8], &str); 11] = [
+            (b"", "the line must be an object"),
+            (b"[1,[]]", "the line must be an object"),
+            (b"{\xff", "byte 2 is not UTF-8"),
+            (br#"{"source_ts":1"#, "EOF while parsing an object at column 14"),
+            (br#"{"source_ts":1}"#, "missing field `partitions`"),
+            (br#"{"source_ts":1.5,"partitions":[]}"#, "source_ts must be an integer of 64 bits, not 1.5"),
+            (br#"{"source_ts":9223372036854775808,"partitions":[]}"#, "source_ts must be an integer of 64 bits"),
+            (br#"{"source_ts":1,"partitions":null}"#, r#"partitions must be a list of lists, or "all", not null"#),
+            (br#"{"source_ts":1,"partitions":["eu"]}"#, r#"partitions[0] must be a list of key values, not "eu""#),
+            (br#"{"source_ts":1,"partitions":[[],[1,{}]]}"#, "partitions[1][1] must be null, a boolean"),
+            (br#"{"source_ts":1,"partitions":[["\ud800"]]}"#, "partitions[0][0] must be null, a boolean"),
+        ];
+        for (line, message) in cases {
+            let error = parse(line).unwrap_err().to_string();
+            assert!(error.starts_with(message), "{error}");
+        }
+    }
+}
