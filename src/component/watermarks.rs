@@ -1,0 +1,96 @@
+//! Exports [`crate::watermarks`].
+
+use super::exports::floodmark::cdc::watermarks as wit;
+use super::{Component, Error, HostStore};
+use crate::watermarks::{self, Change, Delta, KeyValue, Partition, View, ViewSummary, Watermark};
+
+impl wit::Guest for Component {
+    fn suppress(view: String, source_ts: i64, delta: wit::Delta) -> Result<Option<wit::Delta>, Error> {
+        Ok(View::new(&mut HostStore, &view).suppress(source_ts, checked_delta(delta)?)?.map(Into::into))
+    }
+
+    fn judge(view: String, changes: Vec<wit::Change>) -> Result<Vec<Option<wit::Delta>>, Error> {
+        let survivors = View::new(&mut HostStore, &view).judge(checked_changes(changes)?)?;
+        Ok(survivors.into_iter().map(|delta| delta.map(Into::into)).collect())
+    }
+
+    fn commit(view: String, changes: Vec<wit::Change>) -> Result<(), Error> {
+        Ok(View::new(&mut HostStore, &view).commit(checked_changes(changes)?)?)
+    }
+
+    fn oldest(view: String) -> Result<Option<wit::Watermark>, Error> {
+        Ok(View::new(&mut HostStore, &view).oldest()?.map(Into::into))
+    }
+
+    fn forget(view: String, partitions: Vec<wit::Partition>) -> Result<u64, Error> {
+        Ok(View::new(&mut HostStore, &view).forget(&checked_partitions(partitions)?)?)
+    }
+
+    fn forget_view(view: String) -> Result<(), Error> {
+        Ok(View::new(&mut HostStore, &view).forget_all()?)
+    }
+
+    fn views() -> Result<Vec<wit::ViewSummary>, Error> {
+        Ok(watermarks::views(&mut HostStore)?.into_iter().map(Into::into).collect())
+    }
+}
+
+fn checked_changes(changes: Vec<wit::Change>) -> Result<Vec<Change>, Error> {
+    let checked = |wit::Change { source_ts, delta }| Ok(Change { source_ts, delta: checked_delta(delta)? });
+    changes.into_iter().map(checked).collect()
+}
+
+fn checked_delta(delta: wit::Delta) -> Result<Delta, Error> {
+    match delta {
+        wit::Delta::WholeView => Ok(Delta::WholeView),
+        wit::Delta::Partitions(partitions) => checked_partitions(partitions).map(Delta::Partitions),
+    }
+}
+
+fn checked_partitions(partitions: Vec<wit::Partition>) -> Result<Vec<Partition>, Error> {
+    partitions.into_iter().map(|partition| partition.into_iter().map(checked_value).collect()).collect()
+}
+
+fn checked_value(value: wit::KeyValue) -> Result<KeyValue, Error> {
+    Ok(match value {
+        wit::KeyValue::Null => KeyValue::Null,
+        wit::KeyValue::Boolean(value) => KeyValue::Boolean(value),
+        wit::KeyValue::Integer(value) => KeyValue::Integer(value),
+        wit::KeyValue::Number(spelling) => {
+            KeyValue::number(&spelling).map_err(|error| Error::Invalid(error.to_string()))?
+        }
+        wit::KeyValue::Text(text) => KeyValue::Text(text),
+    })
+}
+
+fn exported(partition: Partition) -> wit::Partition {
+    let export = |value| match value {
+        KeyValue::Null => wit::KeyValue::Null,
+        KeyValue::Boolean(value) => wit::KeyValue::Boolean(value),
+        KeyValue::Integer(value) => wit::KeyValue::Integer(value),
+        KeyValue::Number(number) => wit::KeyValue::Number(number.as_str().into()),
+        KeyValue::Text(text) => wit::KeyValue::Text(text),
+    };
+    partition.into_iter().map(export).collect()
+}
+
+impl From<Delta> for wit::Delta {
+    fn from(delta: Delta) -> Self {
+        match delta {
+            Delta::WholeView => Self::WholeView,
+            Delta::Partitions(partitions) => Self::Partitions(partitions.into_iter().map(exported).collect()),
+        }
+    }
+}
+
+impl From<Watermark> for wit::Watermark {
+    fn from(Watermark { source_ts, partition }: Watermark) -> Self {
+        Self { source_ts, partition: exported(partition) }
+    }
+}
+
+impl From<ViewSummary> for wit::ViewSummary {
+    fn from(ViewSummary { name, partitions, oldest }: ViewSummary) -> Self {
+        Self { name, partitions, oldest: oldest.map(Into::into) }
+    }
+}
