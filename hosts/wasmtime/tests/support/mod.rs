@@ -37,6 +37,13 @@ pub fn stored_round(store: &mut dyn Store) -> Option<u32> {
     Some(number)
 }
 
+/// Returns the command that runs the calling test in another process.
+pub fn this_test_again() -> Command {
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args([std::thread::current().name().unwrap(), "--exact", "--include-ignored", "--nocapture"]);
+    command
+}
+
 const WRITER_LOCATION: &str = "FLOODMARK_TEST_WRITER_LOCATION";
 
 /// A copy of the running test, in another process, that writes round after round. Dropping it is `kill -9`.
@@ -55,12 +62,7 @@ impl Writer {
     }
 
     pub fn start(location: &str) -> Self {
-        let mut child = Command::new(env::current_exe().unwrap())
-            .args([std::thread::current().name().unwrap(), "--exact", "--include-ignored", "--nocapture"])
-            .env(WRITER_LOCATION, location)
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
+        let mut child = this_test_again().env(WRITER_LOCATION, location).stdout(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(child.stdout.take().unwrap()).lines();
         Self(child, lines)
     }
