@@ -1,5 +1,16 @@
 //! The rules of floodmark. They do no I/O and read no clock; all state goes through [`store::Store`].
+//!
+//! A record goes one way: its bytes ([`record`]), its `envelope`, its position and fingerprint ([`change`]), and
+//! a verdict ([`dedup`]). [`watermarks`] and [`coordinates`] answer the two other questions about it.
 
+pub mod change;
+mod connectors;
 pub mod coordinates;
+pub mod dedup;
+mod envelope;
+mod json;
+pub mod limits;
+pub mod packed;
+pub mod record;
 pub mod store;
 pub mod watermarks;

@@ -1,0 +1,3 @@
+//! Loads the built files as a host would.
+
+pub mod redpanda;

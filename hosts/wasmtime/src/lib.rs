@@ -1,0 +1,3 @@
+//! Runs the floodmark component in wasmtime.
+
+pub mod stores;

@@ -1,0 +1,1 @@
+//! floodmark as a Redpanda data transform.

@@ -1,0 +1,69 @@
+//! From a record's fields to what happened in the database: a position and a fingerprint.
+
+mod fingerprint;
+mod origin;
+mod position;
+mod reader;
+
+pub(crate) use fingerprint::{Fingerprint, HashKey, RowId};
+pub use position::Position;
+pub(crate) use reader::{Naming, Reader};
+
+/// What a change does to its row.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operation {
+    /// An insert, an update, or a snapshot's read.
+    Write,
+    /// A delete, which a tombstone may follow.
+    Delete,
+    /// A truncate, which has no row and affects them all.
+    Truncate,
+}
+
+/// A change that the caller has decoded itself.
+#[derive(Debug, Clone, Copy)]
+pub struct Decoded<'a> {
+    /// Names the log that the position belongs to.
+    pub source: &'a str,
+    /// Its place in that log.
+    pub position: Position,
+    /// What it does.
+    pub operation: Operation,
+    /// What it says: bytes that are the same in a copy, and differ between two changes wherever they can.
+    pub content: &'a [u8],
+}
+
+/// A change, reduced to what the rules need.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Change {
+    pub fingerprint: Fingerprint,
+    pub source: u64,
+    pub position: Position,
+    pub time_ms: Option<i64>,
+    pub operation: Operation,
+    /// A row can really make this change twice running, as when an update changes nothing.
+    pub can_follow_itself: bool,
+}
+
+/// What a record turned out to be.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Event {
+    Change(Change),
+    /// A record without a value. If no delete comes before it, its headers may make it the delete.
+    Tombstone(Option<Change>),
+    /// The beginning or end of a transaction.
+    Marker(Fingerprint),
+    /// A snapshot's read without a position, which shows its row as it is now.
+    Snapshot,
+    Heartbeat,
+    NoPosition,
+    UnknownConnector,
+    Unreadable,
+}
+
+/// A record, reduced to what the rules need.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Reading {
+    pub row: Option<RowId>,
+    pub event: Event,
+}

@@ -1,0 +1,83 @@
+//! Which log, and which table, a change comes from.
+
+use super::fingerprint::{Fingerprint, HashKey};
+use crate::connectors::{self, Connector};
+use crate::envelope::{Envelope, Field, FieldSet};
+
+const TABLE_FIELDS: [Field; 5] = [Field::Db, Field::Schema, Field::Table, Field::Collection, Field::Namespace];
+
+/// All the fields that an origin is made from.
+const ORIGIN_FIELDS: FieldSet = FieldSet::of(&TABLE_FIELDS)
+    .with(Field::Connector)
+    .with(Field::Name)
+    .with(Field::ReplicaSet)
+    .with(Field::Keyspace)
+    .with(Field::Shard);
+
+const MAX_LABEL_PART_BYTES: usize = 64;
+
+/// A connector, one of its logs, and a table.
+#[derive(Debug, Clone, Copy)]
+pub struct Origin {
+    pub connector: &'static Connector,
+    /// Stands for the log.
+    pub source: u64,
+    /// Stands for the log and the table.
+    pub table: Fingerprint,
+}
+
+/// Works out origins, and remembers the last: most records share it with the one before.
+#[derive(Debug, Default)]
+pub struct Origins {
+    last: Option<(Option<u64>, Origin)>,
+    /// A readable name for the last origin's log or, if its connector is unknown, for that.
+    pub label: String,
+}
+
+impl Origins {
+    /// Returns nothing if the connector is unknown.
+    #[inline]
+    pub fn of(&mut self, envelope: &Envelope<'_>) -> Option<Origin> {
+        let token = envelope.token_for(ORIGIN_FIELDS);
+        match self.last {
+            Some((last_token, origin)) if token.is_some() && token == last_token => Some(origin),
+            _ => self.work_out(envelope, token),
+        }
+    }
+
+    /// Returns the id of a source that the caller names.
+    pub fn named(&mut self, name: &str) -> u64 {
+        self.last = None;
+        self.set_label([name.as_bytes()].into_iter());
+        HashKey::default().hasher().bytes(name.as_bytes()).finish().family
+    }
+
+    fn work_out(&mut self, envelope: &Envelope<'_>, token: Option<u64>) -> Option<Origin> {
+        let text = |field: &Field| envelope.text(*field).unwrap_or_default();
+        let Some(connector) = connectors::of(envelope) else {
+            self.last = None;
+            self.set_label([text(&Field::Connector)].into_iter());
+            return None;
+        };
+        let log = [connector.name.as_bytes(), text(&Field::Name)].into_iter().chain(connector.scope.iter().map(text));
+        let mut hasher = HashKey::default().hasher();
+        let source = log.clone().fold(&mut hasher, |hasher, part| hasher.bytes(part)).finish().family;
+        let table = TABLE_FIELDS.iter().fold(&mut hasher, |hasher, field| hasher.bytes(text(field))).finish();
+        if self.last.is_none_or(|(_, last)| last.source != source) {
+            self.set_label(log);
+        }
+        let origin = Origin { connector, source, table };
+        self.last = Some((token, origin));
+        Some(origin)
+    }
+
+    fn set_label<'a>(&mut self, parts: impl Iterator<Item = &'a [u8]>) {
+        self.label.clear();
+        for part in parts.filter(|part| !part.is_empty()) {
+            if !self.label.is_empty() {
+                self.label.push('/');
+            }
+            self.label.push_str(&String::from_utf8_lossy(&part[..part.len().min(MAX_LABEL_PART_BYTES)]));
+        }
+    }
+}

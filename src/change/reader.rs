@@ -1,0 +1,156 @@
+//! Reads a record as a change. A change is its position and what it says: a fixed list of fields, never
+//! "all but the volatile ones", because an upgrade adds fields.
+
+use super::fingerprint::{Fingerprinter, HashKey};
+use super::origin::{Origin, Origins};
+use super::{Change, Decoded, Event, Operation, Position, Reading};
+use crate::envelope::{self, Envelope, Field, Form, HeaderFields, Shapes};
+use crate::json;
+use crate::record::Record;
+
+/// Stands in for the partition in the name of a change that can land on any.
+const ANY_PARTITION: u64 = u64::MAX;
+
+/// What, beside the record, goes into the names of one partition's changes.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Naming {
+    pub key: HashKey,
+    /// The topic's number in this filter, which only selects its shapes.
+    pub topic: usize,
+    pub partition: u64,
+    pub truncates_by_partition: bool,
+}
+
+impl Naming {
+    #[inline(always)]
+    fn hasher(&self, operation: Operation, position: &Position, key: &[u8]) -> Fingerprinter {
+        let is_shared = operation == Operation::Truncate && !self.truncates_by_partition;
+        let mut hasher = self.key.hasher();
+        hasher.word(if is_shared { ANY_PARTITION } else { self.partition });
+        hasher.word(position.address).word(position.tie).bytes(key);
+        hasher
+    }
+}
+
+/// Reads records, and keeps what makes the next one quick to read.
+#[derive(Debug)]
+pub struct Reader {
+    shapes: Shapes,
+    header_fields: HeaderFields,
+    origins: Origins,
+}
+
+impl Reader {
+    /// A `frugal` reader keeps a few kilobytes, for a host with one topic and little memory.
+    pub fn new(frugal: bool) -> Self {
+        let shapes = if frugal { Shapes::new(1, 8 << 10) } else { Shapes::new(64, 64 << 10) };
+        Self { shapes, header_fields: HeaderFields::new(), origins: Origins::default() }
+    }
+
+    /// Names the source of the last change read or, if that was unknown, its connector.
+    pub fn label(&self) -> &str {
+        &self.origins.label
+    }
+
+    #[inline]
+    pub fn read(&mut self, record: &Record<'_>, naming: &Naming) -> Reading {
+        let key = envelope::key_payload(record.key);
+        Reading { row: naming.key.row(naming.partition, key), event: self.event(record, key, naming) }
+    }
+
+    pub fn read_decoded(&mut self, key: &[u8], decoded: &Decoded<'_>, naming: &Naming) -> Reading {
+        let Decoded { position, operation, content, .. } = *decoded;
+        let source = self.origins.named(decoded.source);
+        let mut hasher = naming.hasher(operation, &position, key);
+        hasher.word(source).word(operation as u64).word(position.commit as u64).word((position.commit >> 64) as u64);
+        let fingerprint = hasher.bytes(content).finish();
+        let change = Change { fingerprint, source, position, time_ms: None, operation, can_follow_itself: false };
+        Reading { row: naming.key.row(naming.partition, key), event: Event::Change(change) }
+    }
+
+    #[inline]
+    fn event(&mut self, record: &Record<'_>, key: &[u8], naming: &Naming) -> Event {
+        let envelope = match record.value {
+            [] | [b'n', b'u', b'l', b'l'] => Some(Envelope::NULL),
+            value => self.shapes.read(naming.topic, value),
+        };
+        let Some(mut envelope) = envelope else { return Event::Unreadable };
+        let form = envelope.form();
+        match form {
+            Form::Envelope => {}
+            Form::Row | Form::Null | Form::Heartbeat => envelope = self.header_fields.join(envelope, record.headers),
+            Form::Marker => return marker(&envelope, naming),
+            Form::Other => return Event::NoPosition,
+        }
+        let event = match self.origins.of(&envelope) {
+            Some(origin) => change(&envelope, &origin, key, naming),
+            None if form == Form::Envelope || envelope.has(Field::Connector) => Event::UnknownConnector,
+            None => without_position(&envelope),
+        };
+        match (form, event) {
+            (Form::Null, Event::Change(change)) => Event::Tombstone(Some(change)),
+            (Form::Null, _) => Event::Tombstone(None),
+            (Form::Heartbeat, Event::NoPosition | Event::UnknownConnector) => Event::Heartbeat,
+            _ => event,
+        }
+    }
+}
+
+#[inline]
+fn change(envelope: &Envelope<'_>, origin: &Origin, key: &[u8], naming: &Naming) -> Event {
+    let connector = origin.connector;
+    // Old versions give an incremental snapshot's rows the position of some earlier change.
+    let is_incremental = matches!(envelope.text(Field::Snapshot), Some(b"incremental"));
+    let Some(position) = (connector.position)(envelope).filter(|_| !is_incremental) else {
+        return without_position(envelope);
+    };
+    let is_flat = envelope.form() != Form::Envelope;
+    let op = envelope.text(Field::Op).unwrap_or_default();
+    let operation = match op {
+        [b'c' | b'u' | b'r'] => Operation::Write,
+        [b'd'] => Operation::Delete,
+        [b't'] => Operation::Truncate,
+        [] if is_flat && matches!(envelope.text(Field::Deleted), Some(b"true")) => Operation::Delete,
+        [] if is_flat => Operation::Write,
+        _ => return Event::NoPosition,
+    };
+
+    let time_ms = (connector.time_ms)(envelope);
+    let mut hasher = naming.hasher(operation, &position, key);
+    hasher.word(origin.table.family).word(origin.table.member).word(time_ms.unwrap_or(0).cast_unsigned());
+    hasher.word(u64::from(op.first().copied().unwrap_or(0)) << 8 | operation as u64);
+    for &field in connector.detail {
+        hasher.bytes(envelope.text(field).unwrap_or_default());
+    }
+    let can_follow_itself = if is_flat {
+        hasher.bytes(envelope.columns());
+        !connector.flat_rows_are_exact
+    } else {
+        for &field in (connector.rows)(envelope) {
+            hasher.bytes(envelope.text(field).unwrap_or_default());
+        }
+        matches!(op, [b'u']) && changes_nothing(envelope)
+    };
+    let fingerprint = hasher.finish();
+    Event::Change(Change { fingerprint, source: origin.source, position, time_ms, operation, can_follow_itself })
+}
+
+#[inline]
+fn changes_nothing(envelope: &Envelope<'_>) -> bool {
+    let (before, after) = (envelope.text(Field::Before), envelope.text(Field::After));
+    before.zip(after).is_some_and(|(before, after)| before.len() == after.len() && json::has_at(before, 0, after))
+}
+
+fn without_position(envelope: &Envelope<'_>) -> Event {
+    if matches!(envelope.text(Field::Op), Some(b"r")) { Event::Snapshot } else { Event::NoPosition }
+}
+
+/// A replay from inside a transaction changes END's counts, so they are left out.
+fn marker(envelope: &Envelope<'_>, naming: &Naming) -> Event {
+    match (envelope.text(Field::Status), envelope.text(Field::Id)) {
+        (Some(status @ (b"BEGIN" | b"END")), Some(id)) => {
+            Event::Marker(naming.key.hasher().word(naming.partition).bytes(status).bytes(id).finish())
+        }
+        _ => Event::NoPosition,
+    }
+}

@@ -1,0 +1,35 @@
+//! Db2. Its source time is the time of reading, and so differs in a copy.
+
+use super::{Connector, USUAL, digest, grouped_hex, narrowed};
+use crate::change::Position;
+use crate::envelope::{Envelope, Field};
+
+pub const CONNECTOR: Connector = Connector {
+    name: "db2",
+    // A flattened row of SQL Server's without its serial number is read like this too, and safely.
+    telltale: Some(Field::ChangeLsn),
+    scope: &[Field::Db],
+    position,
+    time_ms: |_| None,
+    ..USUAL
+};
+
+fn position(envelope: &Envelope<'_>) -> Option<Position> {
+    let commit = grouped_hex(envelope.text(Field::CommitLsn)?).filter(|&commit| commit != 0)?;
+    let change = envelope.text(Field::ChangeLsn).and_then(grouped_hex).unwrap_or(0);
+    Some(Position { commit, address: narrowed(change), tie: digest(envelope, &[Field::CommitLsn, Field::ChangeLsn]) })
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::connectors::tests::assert_rising;
+
+    #[test]
+    fn changes_go_by_their_commit_first() {
+        assert_rising(&[
+            r#""commit_lsn":"00000000:00001b01:000000000005a11c","change_lsn":"00000000:00000000:0000000006c41ab4""#,
+            r#""commit_lsn":"00000000:00001b01:000000000005a11c","change_lsn":"00000000:00000000:0000000006c41ab5""#,
+            r#""commit_lsn":"00000000:00001b02:000000000005a11d","change_lsn":"00000000:00000000:0000000006c41000""#,
+        ]);
+    }
+}

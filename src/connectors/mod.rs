@@ -1,0 +1,112 @@
+//! What each connector says about position. A connector is one file, and one line in [`ALL`].
+
+mod db2;
+mod mariadb;
+mod mongodb;
+mod mysql;
+mod oracle;
+mod postgresql;
+mod sqlserver;
+mod vitess;
+
+use crate::change::Position;
+use crate::envelope::{Envelope, Field};
+
+const ALL: &[&Connector] = &[
+    &postgresql::CONNECTOR,
+    &mysql::CONNECTOR,
+    &mariadb::CONNECTOR,
+    &mongodb::CONNECTOR,
+    &sqlserver::CONNECTOR,
+    &oracle::CONNECTOR,
+    &db2::CONNECTOR,
+    &vitess::CONNECTOR,
+];
+
+/// How to read one connector's records.
+#[derive(Debug)]
+pub struct Connector {
+    /// As in `source.connector`.
+    pub name: &'static str,
+    /// A field that gives the connector away where it is not named: in Debezium 0.8, and in flattened rows.
+    pub telltale: Option<Field>,
+    /// The fields that name the log within which positions compare, beside the server's name.
+    pub scope: &'static [Field],
+    /// Returns nothing if the record has no position that can be trusted.
+    pub position: fn(&Envelope<'_>) -> Option<Position>,
+    /// Further fields that tell apart the changes at one position.
+    pub detail: &'static [Field],
+    /// The source's time, if a copy keeps it.
+    pub time_ms: fn(&Envelope<'_>) -> Option<i64>,
+    /// The fields that say what the change did, and that a copy keeps.
+    pub rows: fn(&Envelope<'_>) -> &'static [Field],
+    /// A flattened row is the change's own, and not the outcome of a later look-up.
+    pub flat_rows_are_exact: bool,
+}
+
+/// What most connectors have in common.
+const USUAL: Connector = Connector {
+    name: "",
+    telltale: None,
+    scope: &[],
+    position: |_| None,
+    detail: &[],
+    time_ms: |envelope| envelope.integer(Field::TsMs),
+    rows: |_| &[Field::Before, Field::After],
+    flat_rows_are_exact: true,
+};
+
+/// Finds the connector that wrote a record.
+pub fn of(envelope: &Envelope<'_>) -> Option<&'static Connector> {
+    let name = envelope.text(Field::Connector);
+    ALL.iter().copied().find(|connector| match name {
+        Some(name) => connector.name.as_bytes() == name,
+        None => connector.telltale.is_some_and(|field| envelope.has(field)),
+    })
+}
+
+/// Reads hexadecimal digits in groups, such as `0000003c:00000c20:0011`.
+fn grouped_hex(text: &[u8]) -> Option<u128> {
+    let mut digits = text.iter().filter(|&&byte| byte != b':').map(|&byte| char::from(byte).to_digit(16));
+    digits.try_fold(0u128, |number, digit| Some(number.checked_mul(16)? | u128::from(digit?)))
+}
+
+/// Fits a number into 64 bits, as a float would: exact below 2^57, and never out of order.
+fn narrowed(number: u128) -> u64 {
+    const EXACT_BITS: u32 = 57;
+    let shift = (u128::BITS - number.leading_zeros()).saturating_sub(EXACT_BITS);
+    u64::from(shift) << EXACT_BITS | (number >> shift) as u64
+}
+
+/// Digests the whole text of `fields`, for a position that does not fit in its numbers.
+fn digest(envelope: &Envelope<'_>, fields: &[Field]) -> u64 {
+    let text = |&field| envelope.text(field).unwrap_or_default();
+    fields.iter().map(text).fold(0, |digest, text| xxhash_rust::xxh3::xxh3_64_with_seed(text, digest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::envelope::Shapes;
+
+    /// Returns the position of a change whose `source` has these members.
+    pub fn position(source: &str) -> Option<Position> {
+        let value = format!(r#"{{"source":{{{source}}},"op":"c"}}"#);
+        let mut shapes = Shapes::new(1, 0);
+        let envelope = shapes.read(0, value.as_bytes()).unwrap();
+        (of(&envelope).unwrap().position)(&envelope)
+    }
+
+    pub fn assert_rising(sources: &[&str]) {
+        for pair in sources.windows(2) {
+            let [lower, higher] = [pair[0], pair[1]].map(|source| position(source).unwrap());
+            assert!(lower.is_below(&higher) && !higher.is_below(&lower) && !lower.is_same(&higher), "{pair:?}");
+        }
+    }
+
+    #[test]
+    fn narrowing_keeps_order() {
+        let numbers = [0, 1, (1 << 57) - 1, 1 << 57, (1 << 57) + 2, 1 << 64, 3 << 100, u128::MAX];
+        assert!(numbers.map(narrowed).is_sorted_by(|lower, higher| lower < higher));
+    }
+}

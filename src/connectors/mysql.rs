@@ -1,0 +1,44 @@
+//! MySQL. The rows of one event, and the events of a compressed transaction, share a `pos`.
+
+use super::{Connector, USUAL, digest};
+use crate::change::Position;
+use crate::envelope::{Envelope, Field};
+use crate::json::number;
+
+pub const CONNECTOR: Connector = Connector {
+    name: "mysql",
+    telltale: Some(Field::Pos),
+    position,
+    // `row` starts again at each statement of a compressed transaction, so it gives no order.
+    detail: &[Field::Row],
+    time_ms: |envelope| envelope.integer(Field::TsMs).or_else(|| envelope.integer(Field::TsSec)?.checked_mul(1000)),
+    ..USUAL
+};
+
+const POS_BITS: u32 = 36;
+
+fn position(envelope: &Envelope<'_>) -> Option<Position> {
+    let file_number = number::unsigned(envelope.text(Field::File)?.rsplit(|&byte| byte == b'.').next()?)?;
+    let pos = number::unsigned(envelope.text(Field::Pos)?)?;
+    let address = file_number.min(u64::MAX >> POS_BITS) << POS_BITS | pos.min((1 << POS_BITS) - 1);
+    Some(Position::in_commit_order(address, digest(envelope, &[Field::File]) ^ pos))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::connectors::tests::{assert_rising, position};
+
+    #[test]
+    fn files_and_places_compare_as_numbers() {
+        assert_rising(&[
+            r#""file":"binlog.999999","pos":9955"#,
+            r#""file":"binlog.999999","pos":10281"#,
+            r#""file":"binlog.1000000","pos":4"#,
+        ]);
+    }
+
+    #[test]
+    fn a_place_without_its_file_is_no_position() {
+        assert_eq!([position(r#""file":"","pos":0"#), position(r#""pos":4"#)], [None, None]);
+    }
+}

@@ -1,0 +1,54 @@
+//! PostgreSQL. `lsn` falls when transactions interleave; the previous commit's, in `sequence`, does not.
+
+use super::{Connector, USUAL};
+use crate::change::Position;
+use crate::envelope::{Envelope, Field};
+use crate::json::number;
+
+pub const CONNECTOR: Connector = Connector {
+    name: "postgresql",
+    telltale: Some(Field::Lsn),
+    scope: &[Field::Db],
+    position,
+    time_ms: |envelope| envelope.integer(Field::TsMs).or_else(|| Some(envelope.integer(Field::TsUsec)? / 1000)),
+    ..USUAL
+};
+
+fn position(envelope: &Envelope<'_>) -> Option<Position> {
+    let lsn = envelope.integer(Field::Lsn).filter(|&lsn| lsn != 0)?;
+    // A copy may lack the previous commit, so that orders the change but does not name it.
+    Some(Position { commit: previous_commit(envelope).unwrap_or(0).into(), address: lsn.cast_unsigned(), tie: 0 })
+}
+
+/// Reads the first half of `["24100000","24100680"]`, whose quotes are escaped everywhere but in a header.
+fn previous_commit(envelope: &Envelope<'_>) -> Option<u64> {
+    let ([b'[', b'\\', b'"', rest @ ..] | [b'[', b'"', rest @ ..]) = envelope.text(Field::Sequence)? else {
+        return None;
+    };
+    number::unsigned(&rest[..rest.iter().position(|byte| !byte.is_ascii_digit())?])
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::connectors::tests::{assert_rising, position};
+
+    #[test]
+    fn a_later_commit_is_higher_whatever_its_lsn() {
+        assert_rising(&[
+            r#""lsn":50,"sequence":"[null,\"50\"]""#,
+            r#""lsn":900,"sequence":"[\"60\",\"900\"]""#,
+            r#""lsn":70,"sequence":"[\"1000\",\"70\"]""#,
+        ]);
+    }
+
+    #[test]
+    fn a_copy_without_the_previous_commit_is_at_the_same_position() {
+        let original = position(r#""lsn":70,"sequence":"[\"60\",\"70\"]""#).unwrap();
+        assert!(original.is_same(&position(r#""lsn":70,"sequence":"[null,\"70\"]""#).unwrap()));
+    }
+
+    #[test]
+    fn a_stale_sequence_is_no_position() {
+        assert_eq!(position(r#""lsn":null,"sequence":"[\"60\",\"70\"]""#), None);
+    }
+}

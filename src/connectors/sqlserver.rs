@@ -1,0 +1,43 @@
+//! SQL Server. `change_lsn` falls between commits, and inside one when keys are updated.
+
+use super::{Connector, USUAL, digest, grouped_hex};
+use crate::change::Position;
+use crate::envelope::{Envelope, Field};
+
+pub const CONNECTOR: Connector = Connector {
+    name: "sqlserver",
+    telltale: Some(Field::EventSerialNo),
+    scope: &[Field::Db],
+    position,
+    detail: &[Field::EventSerialNo],
+    ..USUAL
+};
+
+fn position(envelope: &Envelope<'_>) -> Option<Position> {
+    let commit = grouped_hex(envelope.text(Field::CommitLsn)?).filter(|&commit| commit != 0)?;
+    // A snapshot's rows have only the commit.
+    let change = envelope.text(Field::ChangeLsn).and_then(grouped_hex).unwrap_or(commit);
+    Some(Position { commit, address: narrowed(change), tie: digest(envelope, &[Field::CommitLsn, Field::ChangeLsn]) })
+}
+
+/// Keeps 24 bits each of the log file's number and the block's, and all 16 of the slot's.
+fn narrowed(lsn: u128) -> u64 {
+    const PLACE_IN_FILE: u64 = (1 << 40) - 1;
+    let place_in_file = (lsn as u64 & ((1 << 48) - 1)).min(PLACE_IN_FILE);
+    u64::try_from(lsn >> 48 << 40).map_or(u64::MAX, |file| file | place_in_file)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::connectors::tests::assert_rising;
+
+    #[test]
+    fn changes_go_by_their_commit_first() {
+        assert_rising(&[
+            r#""connector":"sqlserver","commit_lsn":"0010003c:00000c00:0005","change_lsn":null"#,
+            r#""connector":"sqlserver","commit_lsn":"0010003c:00000c20:0011","change_lsn":"0010003c:00000c20:0002""#,
+            r#""connector":"sqlserver","commit_lsn":"0010003c:00000c20:0011","change_lsn":"0010003c:00000c20:0003""#,
+            r#""connector":"sqlserver","commit_lsn":"0010003d:00000010:0001","change_lsn":"0010003c:00000a00:0001""#,
+        ]);
+    }
+}

@@ -1,0 +1,72 @@
+//! Vitess. `vgtid` lists every shard, and only the row's own entry is the same in a copy.
+
+use serde::Deserialize;
+
+use super::{Connector, USUAL};
+use crate::change::Position;
+use crate::envelope::{Envelope, Field};
+use crate::json;
+
+pub const CONNECTOR: Connector = Connector {
+    name: "vitess",
+    telltale: Some(Field::Vgtid),
+    scope: &[Field::Keyspace, Field::Shard],
+    position,
+    ..USUAL
+};
+
+#[derive(Deserialize)]
+struct ShardPosition<'a> {
+    keyspace: &'a str,
+    shard: &'a str,
+    gtid: &'a str,
+}
+
+fn position(envelope: &Envelope<'_>) -> Option<Position> {
+    let mut unescaped = Vec::new();
+    let vgtid = match envelope.raw(Field::Vgtid) {
+        in_header @ [b'[', ..] => in_header,
+        in_value => json::unescape(in_value, 0, &mut unescaped).map(|_| &unescaped[..])?,
+    };
+    let shards: Vec<ShardPosition<'_>> = serde_json::from_slice(vgtid).ok()?;
+    let may_be = |field, name: &str| envelope.text(field).is_none_or(|own| own == name.as_bytes());
+    let mut own = shards.iter().filter(|it| may_be(Field::Keyspace, it.keyspace) && may_be(Field::Shard, it.shard));
+    // Early versions do not name the shard, which leaves a position only where there is one shard.
+    let (Some(own), None) = (own.next(), own.next()) else { return None };
+    Some(Position::in_commit_order(transactions(own.gtid)?, xxhash_rust::xxh3::xxh3_64(own.gtid.as_bytes())))
+}
+
+/// Counts the transactions in a set such as `MySQL56/uuid:1-68:70,uuid:1-5`. A superset has more.
+fn transactions(gtid_set: &str) -> Option<u64> {
+    let mut intervals = gtid_set.split(',').flat_map(|server| server.split(':').skip(1));
+    let count = intervals.try_fold(0u64, |count, interval| {
+        let (first, last) = interval.split_once('-').unwrap_or((interval, interval));
+        count.checked_add(last.parse::<u64>().ok()?.checked_sub(first.parse().ok()?)?)?.checked_add(1)
+    });
+    count.filter(|&count| count > 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::connectors::tests::{assert_rising, position};
+
+    fn source(shard: &str, own: &str, other: &str) -> String {
+        let entry = |shard, gtid| format!(r#"{{\"keyspace\":\"k\",\"shard\":\"{shard}\",\"gtid\":\"{gtid}\"}}"#);
+        format!(r#""keyspace":"k",{shard}"vgtid":"[{},{}]""#, entry("80-", other), entry("-80", own))
+    }
+
+    #[test]
+    fn only_the_rows_own_shard_counts() {
+        let shard = r#""shard":"-80","#;
+        assert_rising(&[
+            &source(shard, "MySQL56/a:1-99", "MySQL56/b:1-500"),
+            &source(shard, "MySQL56/a:1-100", "MySQL56/b:1-7"),
+            &source(shard, "MySQL56/a:1-100,c:1", "MySQL56/b:1-7"),
+        ]);
+    }
+
+    #[test]
+    fn a_row_of_an_unnamed_shard_among_several_has_no_position() {
+        assert_eq!(position(&source("", "MySQL56/a:1-99", "MySQL56/b:1-5")), None);
+    }
+}

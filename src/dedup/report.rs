@@ -1,0 +1,125 @@
+//! What a filter tells its operator.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Reason, Strategy};
+
+/// How many records have been judged, and what was noticed among them.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counters {
+    #[serde(with = "any_length")]
+    by_reason: [u64; Reason::ALL.len()],
+    /// Runs of repeats. One restart of a connector counts once in each partition that it touches.
+    pub replays: u64,
+    /// Rewind alarms, counted in the same way.
+    pub rewinds: u64,
+}
+
+impl Counters {
+    /// Counts one record.
+    #[inline]
+    pub fn count(&mut self, reason: Reason) {
+        self.by_reason[reason as usize] += 1;
+    }
+
+    /// Returns each reason that has been given, and how often.
+    pub fn by_reason(&self) -> impl Iterator<Item = (Reason, u64)> + '_ {
+        Reason::ALL.iter().copied().zip(self.by_reason).filter(|&(_, count)| count > 0)
+    }
+
+    /// Returns the number of records whose reason is `wanted`.
+    pub fn records(&self, wanted: impl Fn(Reason) -> bool) -> u64 {
+        self.by_reason().filter(|&(reason, _)| wanted(reason)).map(|(_, count)| count).sum()
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        self.by_reason.iter_mut().zip(other.by_reason).for_each(|(sum, count)| *sum += count);
+        self.replays += other.replays;
+        self.rewinds += other.rewinds;
+    }
+}
+
+/// Stores an array with its length, so that it can grow without a new format.
+mod any_length {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(counts: &[u64], serializer: S) -> Result<S::Ok, S::Error> {
+        counts.serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>, const N: usize>(deserializer: D) -> Result<[u64; N], D::Error> {
+        let stored = Vec::<u64>::deserialize(deserializer)?;
+        Ok(std::array::from_fn(|reason| stored.get(reason).copied().unwrap_or(0)))
+    }
+}
+
+/// An open filter's figures, with what it has not yet committed.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Stats {
+    /// Since the state began.
+    pub counters: Counters,
+    /// The number of changes in the window.
+    pub remembered: u32,
+    /// The most that it holds.
+    pub window: u32,
+}
+
+/// Where one partition stood at the last commit.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PartitionStatus {
+    /// Empty if the records named none.
+    pub topic: String,
+    /// None if the records gave none.
+    pub partition: Option<u32>,
+    /// The offset of the last record judged. A host resumes after it.
+    pub last_offset: Option<i64>,
+    /// The strategy that wrote it.
+    pub strategy: Strategy,
+    /// The size of the whole window then.
+    pub window: u32,
+    /// The logs that its changes came from.
+    pub sources: Vec<String>,
+    /// Its share of the window.
+    pub remembered: u32,
+    /// Since its state began.
+    pub counters: Counters,
+}
+
+/// Something that an operator should hear of.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Notice {
+    /// Records of this connector all pass. Given once for each name.
+    UnknownConnector(String),
+    /// A source's positions have gone back for good.
+    Rewind {
+        /// The source's log.
+        source: String,
+        /// Where it was noticed.
+        topic: String,
+        /// Where it was noticed.
+        partition: Option<u32>,
+    },
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::UnknownConnector(name) if name.is_empty() => {
+                formatter.write_str("some records name no connector and have no known position, so they all pass")
+            }
+            Self::UnknownConnector(name) => {
+                write!(formatter, "the connector {name:?} is unknown, so its records all pass")
+            }
+            Self::Rewind { source, topic, partition } => {
+                write!(formatter, "the positions of {source:?} have rewound")?;
+                if let Some(partition) = partition {
+                    write!(formatter, " in {topic:?} partition {partition}")?;
+                }
+                formatter.write_str(", as after a failover, a restore or a log reset; a new mark starts here")
+            }
+        }
+    }
+}

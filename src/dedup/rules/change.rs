@@ -1,0 +1,134 @@
+//! The verdict on a change to a row: it is dropped only if this very occurrence has passed, and no doubt has come since.
+
+use super::doubt::{Arrival, RowHistory};
+use super::{Case, Ruling};
+use crate::change::{Change, Fingerprint, Operation, RowId};
+use crate::dedup::Reason;
+use crate::dedup::memory::{Entry, Flags, Occurrence, OpenDelete};
+
+impl Case<'_> {
+    #[inline]
+    pub(super) fn judge_change(&mut self, row: Option<RowId>, change: &Change, may_have_tombstone: bool) -> Ruling {
+        let Some(source) = self.memory.partitions.source(self.partition, change.source, self.source_label) else {
+            return self.pass_unnamed(row, Reason::OverLimit);
+        };
+        let (now, weight_before) = (self.memory.window.clock(), self.source(source).visit.weight());
+        self.source(source).move_to(&change.position, change.time_ms, now);
+
+        let (verdict, name) = if self.treatment.drops_below_mark && self.is_below_mark(source, change) {
+            (Reason::BelowMark.into(), change.fingerprint)
+        } else if change.operation == Operation::Truncate {
+            (self.judge_truncate(source, change)?, change.fingerprint)
+        } else {
+            let is_unique = row.is_some() && !self.settings.keys_not_unique && !change.can_follow_itself;
+            let limit = self.settings.window as usize;
+            let occurrence = self.source(source).visit.count(change.fingerprint.family, row, is_unique, limit);
+            let name = match occurrence {
+                Occurrence::Next(n) | Occurrence::Again(n) => change.fingerprint.occurrence(n),
+                Occurrence::Uncounted => change.fingerprint,
+            };
+            (self.judge_occurrence(source, row, change, name, occurrence)?, name)
+        };
+
+        if change.operation == Operation::Delete && may_have_tombstone {
+            let was_new = verdict.reason == Reason::New && self.standing().stirred < now;
+            self.standing().open_delete(OpenDelete {
+                row,
+                fingerprint: name,
+                source,
+                address: change.position.address,
+                was_new,
+                was_below_mark: verdict.reason == Reason::BelowMark,
+                was_unprovable: matches!(verdict.reason, Reason::NoKey | Reason::VisitTooLong),
+            });
+        }
+        let weight = self.source(source).visit.weight();
+        if weight != weight_before {
+            self.memory.reweigh_visits(weight_before, weight, self.settings);
+        }
+        Ok(verdict)
+    }
+
+    #[inline]
+    fn judge_occurrence(
+        &mut self,
+        source: usize,
+        row: Option<RowId>,
+        change: &Change,
+        name: Fingerprint,
+        occurrence: Occurrence,
+    ) -> Ruling {
+        let (is_fresh, is_at_first) = (self.source(source).visit.is_fresh, self.source(source).is_at_first());
+        let mut arrival = Arrival { address: change.position.address, occurrence, is_at_first, may_be_missed: false };
+        // Most records lie above everything seen, and need no look-up.
+        if is_fresh && !matches!(occurrence, Occurrence::Again(_)) {
+            return Ok(self.pass_unknown(source, row, name, &arrival, None).into());
+        }
+        if occurrence != Occurrence::Uncounted
+            && let Some(earlier) = self.recall(source, name, arrival.address)?
+        {
+            self.note_replay(source);
+            return self.judge_known(source, row, &earlier, arrival.address);
+        }
+        arrival.may_be_missed = self.source(source).may_have_missed(&change.position);
+        let history = self.row_history(source, row, arrival.address)?;
+        let reason = self.pass_unknown(source, row, name, &arrival, history);
+        self.watch_for_rewind(source, change, reason);
+        Ok(reason.into())
+    }
+
+    #[inline]
+    pub(super) fn pass_unknown(
+        &mut self,
+        source: usize,
+        row: Option<RowId>,
+        name: Fingerprint,
+        arrival: &Arrival,
+        history: Option<RowHistory>,
+    ) -> Reason {
+        let (reason, flags, highest) = arrival.assess(history);
+        // Rows without a key have no order to keep, except against a truncate that they may have come before.
+        let matters = row.is_some() || arrival.may_be_missed && !self.topic_has_several_partitions();
+        self.remember(source, name, row, highest, if matters { flags } else { Flags::default() });
+        reason
+    }
+
+    /// Judges a record whose change has passed before.
+    pub(super) fn judge_known(&mut self, source: usize, row: Option<RowId>, earlier: &Entry, address: u64) -> Ruling {
+        if row.is_none() {
+            return Ok(self.judge_known_without_key(source, earlier, address));
+        }
+        if earlier.clock() >= self.standing().stirred {
+            return Ok(self.repeat_of(earlier));
+        }
+        let history = self.row_history(source, row, address)?;
+        let rewound_at = self.source(source).rewind.map(|rewind| rewind.began);
+        let is_in_doubt = earlier.clock() < self.standing().keyed_doubt_before
+            || history.is_some_and(|history| history.casts_doubt_on(earlier.clock(), rewound_at));
+        if !is_in_doubt {
+            return Ok(self.repeat_of(earlier));
+        }
+        let (flags, highest) = RowHistory::after_passing_again(history, address);
+        self.remember(source, earlier.fingerprint, row, highest, flags);
+        Ok(Reason::InDoubt.into())
+    }
+
+    fn judge_known_without_key(&mut self, source: usize, earlier: &Entry, address: u64) -> crate::dedup::Verdict {
+        // A replay deals such records out to the partitions afresh, so only a whole visit's count proves anything.
+        if !self.source(source).visit.is_from_below && self.topic_has_several_partitions() {
+            Reason::NoKey.into()
+        } else if earlier.clock() < self.standing().keyless_doubt_before {
+            self.remember(source, earlier.fingerprint, None, address, Flags::DOUBTFUL);
+            Reason::InDoubt.into()
+        } else {
+            self.repeat_of(earlier)
+        }
+    }
+
+    pub(super) fn note_replay(&mut self, source: usize) {
+        self.source(source).run = Default::default();
+        if !std::mem::replace(&mut self.source(source).is_replaying, true) {
+            self.standing().counters.replays += 1;
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! What a host chooses when it opens a filter.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Error, TimeRange};
+use crate::limits::{MAX_NAME_BYTES, MAX_WINDOW};
+
+/// The number of changes that a filter remembers, unless told otherwise.
+pub const DEFAULT_WINDOW: u32 = 1_000_000;
+
+/// What a filter drops.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Strategy {
+    /// A proven repeat of a change in the window.
+    #[default]
+    Window,
+    /// A change below the highest position seen, and a repeat at it. **This loses changes that come out of order.**
+    Ordered,
+    /// A proven repeat of any earlier change. What leaves the window goes to the store.
+    Full,
+    /// As `Full` within the range, and as `Ordered` outside it.
+    FullInRange(TimeRange),
+    /// Nothing.
+    None,
+}
+
+impl Strategy {
+    /// The names that [`Strategy::parse`] takes.
+    pub const NAMES: [&str; 5] = ["window", "ordered", "full", "full-in-range", "none"];
+
+    /// Reads a strategy as a user gives it: a name and, for `full-in-range` alone, its times.
+    pub fn parse(name: &str, start: Option<&str>, end: Option<&str>, pad_start: Option<&str>) -> Result<Self, Error> {
+        let invalid = |message: String| Err(Error::Invalid(message));
+        let strategy = match (name, start.zip(end)) {
+            ("window", _) => Self::Window,
+            ("ordered", _) => Self::Ordered,
+            ("full", _) => Self::Full,
+            ("none", _) => Self::None,
+            ("full-in-range", Some((start, end))) => {
+                return TimeRange::parse(start, end, pad_start).map(Self::FullInRange);
+            }
+            ("full-in-range", None) => {
+                return invalid("the strategy full-in-range needs both a start and an end".into());
+            }
+            _ => return invalid(format!("{name:?} is not a strategy; choose one of {}", Self::NAMES.join(", "))),
+        };
+        match start.or(end).or(pad_start) {
+            Some(_) => invalid(format!("start, end and pad-start belong to the strategy full-in-range, not to {name}")),
+            None => Ok(strategy),
+        }
+    }
+
+    /// Returns its name.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Window => "window",
+            Self::Ordered => "ordered",
+            Self::Full => "full",
+            Self::FullInRange(_) => "full-in-range",
+            Self::None => "none",
+        }
+    }
+
+    /// Says whether changes that leave the window are kept in the store.
+    pub fn archives(&self) -> bool {
+        matches!(self, Self::Full | Self::FullInRange(_))
+    }
+
+    /// Says whether this strategy may go on from state that `earlier` wrote.
+    ///
+    /// Each relies on what it has recorded itself, and `none` would let old copies by unnoticed.
+    pub(super) fn can_follow(&self, earlier: &Self) -> bool {
+        self.name() == earlier.name() || (earlier, self) == (&Self::Window, &Self::Full)
+    }
+
+    #[inline]
+    pub(super) fn treatment(&self, timestamp_ms: Option<i64>) -> Treatment {
+        match (self, timestamp_ms) {
+            (Self::Ordered, _) => Treatment { drops_below_mark: true, remembers: false },
+            (Self::FullInRange(range), Some(time)) => Treatment {
+                drops_below_mark: !(range.start_ms()..=range.end_ms()).contains(&time),
+                remembers: (range.pad_start_ms()..=range.end_ms()).contains(&time),
+            },
+            _ => Treatment { drops_below_mark: false, remembers: true },
+        }
+    }
+}
+
+/// What a strategy comes to for one record.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Treatment {
+    pub drops_below_mark: bool,
+    /// The change still counts once the mark has moved on.
+    pub remembers: bool,
+}
+
+/// What the host knows of the fate of its output.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Delivery {
+    /// It commits only once the output is written, and resumes from its last commit.
+    #[default]
+    Committed,
+    /// The broker may deliver a record again whose output was lost, so each record comes with its offset.
+    Replayed,
+}
+
+/// How a filter judges.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Keeps this filter's state apart from others in the same store.
+    pub stream: String,
+    /// What it drops.
+    pub strategy: Strategy,
+    /// The number of changes held in memory, over all partitions.
+    pub window: u32,
+    /// Keys the fingerprints. It should be random and secret. Stored state keeps the seed that it began with.
+    pub seed: [u64; 2],
+    /// A key may name several rows, as under `message.key.columns`.
+    pub keys_not_unique: bool,
+    /// No partition's verdicts depend on another's, so partitions can move between filters.
+    pub truncates_by_partition: bool,
+    /// What the host knows of the fate of its output.
+    pub delivery: Delivery,
+    /// A gap in the offsets may hide records that another filter passed.
+    pub gaps_hide_records: bool,
+    /// Keeps caches to a few kilobytes.
+    pub frugal: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            stream: "default".into(),
+            strategy: Strategy::default(),
+            window: DEFAULT_WINDOW,
+            seed: [0; 2],
+            keys_not_unique: false,
+            truncates_by_partition: false,
+            delivery: Delivery::default(),
+            gaps_hide_records: false,
+            frugal: false,
+        }
+    }
+}
+
+impl Settings {
+    /// Says what is wrong, if anything.
+    pub fn check(&self) -> Result<(), Error> {
+        if !(1..=MAX_WINDOW).contains(&self.window) {
+            Err(Error::Invalid(format!("the window is {}; it must be from 1 to {MAX_WINDOW}", self.window)))
+        } else if self.stream.len() > MAX_NAME_BYTES {
+            Err(Error::Invalid(format!("the stream's name is longer than {MAX_NAME_BYTES} bytes")))
+        } else {
+            Ok(())
+        }
+    }
+}

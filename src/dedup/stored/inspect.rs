@@ -1,0 +1,53 @@
+//! Looks at a stream's state, or removes some of it, without opening a filter.
+
+use super::{Entries, Head, keys};
+use crate::dedup::PartitionStatus;
+use crate::dedup::memory::Standing;
+use crate::store::{self, Space, StateError, Store, value};
+
+type PartitionHead = (String, Option<u32>, Head<Standing>);
+
+pub(super) fn heads(store: &mut dyn Store, stream: &str) -> Result<Vec<PartitionHead>, StateError> {
+    let mut heads = Vec::new();
+    store::for_each_page(store, &keys::of_stream(Space::Partition, stream).into_vec(), 256, |_, page| {
+        page.iter().try_for_each(|(key, stored)| {
+            let (topic, number) =
+                keys::partition_of_key(key).ok_or_else(|| StateError::damaged(key, "its key names no partition"))?;
+            heads.push((topic.into(), number, value::decode(key, stored)?));
+            Ok(())
+        })
+    })?;
+    Ok(heads)
+}
+
+/// Returns where each partition of a stream stood at its last commit, by topic and partition.
+pub fn status(store: &mut dyn Store, stream: &str) -> Result<Vec<PartitionStatus>, StateError> {
+    let describe = |(topic, partition, head): PartitionHead| PartitionStatus {
+        topic,
+        partition,
+        last_offset: head.standing.last_offset,
+        strategy: head.strategy,
+        window: head.window,
+        remembered: head.standing.remembered.min(head.entries),
+        sources: head.standing.sources.into_iter().map(|source| source.label).filter(|it| !it.is_empty()).collect(),
+        counters: head.standing.counters,
+    };
+    let mut partitions: Vec<_> = heads(store, stream)?.into_iter().map(describe).collect();
+    partitions.sort_by(|left, right| (&left.topic, left.partition).cmp(&(&right.topic, right.partition)));
+    Ok(partitions)
+}
+
+/// Returns what the host gave with its last commit that had a bookmark.
+pub fn bookmark(store: &mut dyn Store, stream: &str) -> Result<Option<Vec<u8>>, StateError> {
+    let key = keys::of_stream(Space::Bookmark, stream).into_vec();
+    let stored = store.get(std::slice::from_ref(&key))?.pop().flatten();
+    stored.map(|stored| value::decode(&key, &stored).map(|Entries(bytes)| bytes.to_vec())).transpose()
+}
+
+/// Forgets a topic, even if its state is damaged, and says whether it was known. No filter may have the stream open.
+pub fn reset(store: &mut dyn Store, stream: &str, topic: &str) -> Result<bool, StateError> {
+    let prefix = |space| keys::of_stream(space, stream).text(topic).into_vec();
+    let was_known = !store.scan(&prefix(Space::Partition), &[], 1)?.is_empty();
+    keys::PARTITION_SPACES.into_iter().try_for_each(|space| store::delete_all(store, &prefix(space)))?;
+    Ok(was_known)
+}

@@ -1,0 +1,36 @@
+//! The keys of a stream's state: a space, the stream, the topic, the partition, and then what the space needs.
+
+use crate::dedup::memory::{Clock, Partition};
+use crate::store::{Key, KeyReader, Space};
+
+const NO_PARTITION: i64 = -1;
+
+/// The spaces whose keys belong to a partition. A reset goes through them in this order.
+pub const PARTITION_SPACES: [Space; 4] = [Space::Archive, Space::Partition, Space::Window, Space::Visit];
+
+pub fn of_stream(space: Space, stream: &str) -> Key {
+    Key::new(space).text(stream)
+}
+
+pub fn of_partition(space: Space, stream: &str, partition: &Partition) -> Key {
+    of_stream(space, stream).text(&partition.topic).integer(partition.number.map_or(NO_PARTITION, i64::from))
+}
+
+pub fn of_window_chunk(stream: &str, partition: &Partition, first: Clock) -> Vec<u8> {
+    of_partition(Space::Window, stream, partition).integer(first.cast_signed()).into_vec()
+}
+
+pub fn of_visit_chunk(stream: &str, partition: &Partition, source: usize, serial: u64, chunk: usize) -> Vec<u8> {
+    let visit = of_partition(Space::Visit, stream, partition).integer(source as i64).integer(serial.cast_signed());
+    visit.integer(chunk as i64).into_vec()
+}
+
+/// Returns the topic and partition whose state a key holds, or nothing if it holds something else.
+///
+/// A host that keeps each partition's state apart, as the Kafka relay does, routes its writes by this.
+pub fn partition_of_key(key: &[u8]) -> Option<(&str, Option<u32>)> {
+    PARTITION_SPACES.iter().find(|&&space| key.first() == Some(&(space as u8)))?;
+    let mut parts = KeyReader::new(key);
+    let (_stream, topic, number) = (parts.text()?, parts.text()?, parts.integer()?);
+    Some((topic, u32::try_from(number).ok()))
+}

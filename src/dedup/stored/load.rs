@@ -1,0 +1,137 @@
+//! Rebuilds a filter's memory from its last commit.
+
+use hashbrown::HashMap;
+
+use super::{Chunk, Entries, Head, Journal, SavedVisit, inspect, keys};
+use crate::dedup::memory::{Archive, Clock, Entry, Partition, Partitions, Tally, Window};
+use crate::dedup::rules::Memory;
+use crate::dedup::{Error, Settings, Strategy};
+use crate::store::{self, Space, StateError, Store, value};
+
+/// Chunks are read a few at a time, so that loading takes little more memory than the window.
+const PAGE_SIZE: u32 = 32;
+
+pub fn load(store: &mut dyn Store, settings: &Settings) -> Result<(Memory, Journal), Error> {
+    let mut partitions = Partitions::new(settings);
+    let mut heads = Vec::new();
+    for (topic, number, head) in inspect::heads(store, &settings.stream)? {
+        if !settings.strategy.can_follow(&head.strategy) {
+            return Err(conflict(&head.strategy, &settings.strategy));
+        }
+        let Head { strategy, window, clock, first_chunk, entries, visits, mut standing } = head;
+        standing.remembered = 0;
+        partitions.add(&topic, number, standing);
+        heads.push(Head { strategy, window, clock, first_chunk, entries, visits, standing: () });
+    }
+    let clock = heads.iter().map(|head| head.clock).max().unwrap_or(1);
+    let mut loader = Loader { stream: &settings.stream, partitions, heads, leftovers: Vec::new() };
+
+    let size = if settings.strategy == Strategy::None { 1 } else { settings.window as usize };
+    let mut entries = Window::reserve(size)?;
+    loader.load_entries(store, &mut entries)?;
+    loader.load_visits(store)?;
+    entries.sort_unstable_by_key(Entry::clock);
+    let excess: Vec<Entry> = entries.drain(..entries.len().saturating_sub(size)).collect();
+
+    let Loader { partitions, leftovers, .. } = loader;
+    let sources = partitions.all.iter().flat_map(|partition| &partition.standing.sources);
+    let visit_weight = sources.map(|source| source.visit.weight()).sum();
+    let mut memory =
+        Memory { window: Window::new(entries, size, clock), archive: Archive::default(), partitions, visit_weight };
+    excess.into_iter().for_each(|entry| memory.retire(entry, settings));
+    Ok((memory, Journal { unsaved_from: clock, leftovers }))
+}
+
+fn conflict(stored: &Strategy, wanted: &Strategy) -> Error {
+    let (stored, wanted) = (stored.name(), wanted.name());
+    Error::Conflict(format!(
+        "the state was written under the strategy {stored}, and is not safe to use under {wanted}; \
+         keep to {stored}, reset its topics, or start a new state"
+    ))
+}
+
+struct Loader<'a> {
+    stream: &'a str,
+    partitions: Partitions,
+    heads: Vec<Head<()>>,
+    leftovers: Vec<Vec<u8>>,
+}
+
+impl Loader<'_> {
+    fn load_entries(&mut self, store: &mut dyn Store, entries: &mut Vec<Entry>) -> Result<(), StateError> {
+        store::for_each_page(store, &keys::of_stream(Space::Window, self.stream).into_vec(), PAGE_SIZE, |_, page| {
+            page.into_iter().try_for_each(|(key, stored)| self.load_chunk(key, &stored, entries))
+        })?;
+        match self.partitions.all.iter().zip(&self.heads).find(|(it, head)| it.saved.entries != head.entries as usize) {
+            Some((partition, _)) => Err(self.incomplete(partition)),
+            None => Ok(()),
+        }
+    }
+
+    fn load_chunk(&mut self, key: Vec<u8>, stored: &[u8], entries: &mut Vec<Entry>) -> Result<(), StateError> {
+        let Entries(bytes) = value::decode(&key, stored)?;
+        let Some(number) = keys::partition_of_key(&key).and_then(|(topic, number)| self.partitions.find(topic, number))
+        else {
+            self.leftovers.push(key);
+            return Ok(());
+        };
+        let (partition, head) = (&mut self.partitions.all[number], &self.heads[number]);
+        let mut chunk: Option<Chunk> = None;
+        for entry in bytes.as_chunks().0.iter().map(|bytes| Entry::from_stored(bytes, number)) {
+            let clock: Clock = entry.clock();
+            if !(head.first_chunk..head.clock).contains(&clock) {
+                break;
+            }
+            if entry.source() >= partition.standing.sources.len() {
+                return Err(StateError::damaged(&key, "it names a source that its partition does not have"));
+            }
+            let chunk = chunk.get_or_insert(Chunk { first: clock, last: clock, entries: 0 });
+            (chunk.last, chunk.entries) = (clock, chunk.entries + 1);
+            if clock >= partition.standing.kept_from {
+                partition.standing.remembered += 1;
+                entries.push(entry);
+            }
+        }
+        match chunk {
+            Some(chunk) => {
+                partition.saved.entries += chunk.entries;
+                partition.saved.chunks.push_back(chunk);
+            }
+            None => self.leftovers.push(key),
+        }
+        Ok(())
+    }
+
+    fn load_visits(&mut self, store: &mut dyn Store) -> Result<(), StateError> {
+        let mut chunks: HashMap<Vec<u8>, Vec<Tally>> = HashMap::new();
+        store::for_each_page(store, &keys::of_stream(Space::Visit, self.stream).into_vec(), PAGE_SIZE, |_, page| {
+            page.into_iter()
+                .try_for_each(|(key, stored)| value::decode(&key, &stored).map(|it| _ = chunks.insert(key, it)))
+        })?;
+        for number in 0..self.heads.len() {
+            let visits = std::mem::take(&mut self.heads[number].visits);
+            if visits.len() != self.partitions.all[number].standing.sources.len() {
+                return Err(self.incomplete(&self.partitions.all[number]));
+            }
+            for (source, (chunk_count, rest)) in visits.into_iter().enumerate() {
+                let serial = self.partitions.all[number].standing.sources[source].visit.serial;
+                for chunk in 0..chunk_count {
+                    let partition = &self.partitions.all[number];
+                    let key = keys::of_visit_chunk(self.stream, partition, source, serial, chunk);
+                    let tallies = chunks.remove(&key).ok_or_else(|| self.incomplete(partition))?;
+                    self.partitions.all[number].standing.sources[source].visit.restore(tallies);
+                }
+                let partition = &mut self.partitions.all[number];
+                partition.standing.sources[source].visit.restore(rest);
+                partition.saved.visits.push(SavedVisit { serial, chunks: chunk_count });
+            }
+        }
+        self.leftovers.extend(chunks.into_keys());
+        Ok(())
+    }
+
+    fn incomplete(&self, partition: &Partition) -> StateError {
+        let key = keys::of_partition(Space::Partition, self.stream, partition).into_vec();
+        StateError::damaged(&key, "some of the chunks that it lists are missing")
+    }
+}

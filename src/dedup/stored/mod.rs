@@ -1,0 +1,80 @@
+//! A filter's memory in the store. `docs/stored-format.md` describes it.
+//!
+//! Everything belongs to one partition, so a partition can be saved and restored alone. Its *head* says which of
+//! its chunks count, and is written after them: a write that stops half way leaves the previous commit.
+
+mod inspect;
+pub mod keys;
+mod load;
+mod save;
+
+use std::collections::VecDeque;
+
+pub use inspect::{bookmark, reset, status};
+pub use keys::partition_of_key;
+pub use load::load;
+pub use save::save;
+use serde::{Deserialize, Serialize};
+
+use super::Strategy;
+use super::memory::{Clock, Tally};
+
+/// A visit's tallies go into chunks of this size. The rest stay in the head.
+const TALLIES_PER_CHUNK: usize = 256;
+
+/// The value under a partition's own key.
+#[derive(Debug, Serialize, Deserialize)]
+struct Head<Standing> {
+    strategy: Strategy,
+    window: u32,
+    /// The filter's clock at this commit. Entries from then on do not count.
+    clock: Clock,
+    /// Chunks that begin before this do not count.
+    first_chunk: Clock,
+    /// The number of entries in the chunks that count, which shows if one is missing.
+    entries: u32,
+    /// For each source, the number of chunks of its visit, and the tallies after those.
+    visits: Vec<(usize, Vec<Tally>)>,
+    standing: Standing,
+}
+
+/// A window chunk's value: whole entries, end to end.
+#[derive(Debug, Deserialize)]
+struct Entries<'a>(&'a [u8]);
+
+impl Serialize for Entries<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(self.0)
+    }
+}
+
+/// What the store holds of one partition.
+#[derive(Debug, Default)]
+pub struct Saved {
+    chunks: VecDeque<Chunk>,
+    entries: usize,
+    /// For each source, the visit that has chunks.
+    visits: Vec<SavedVisit>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Chunk {
+    first: Clock,
+    last: Clock,
+    entries: usize,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct SavedVisit {
+    serial: u64,
+    chunks: usize,
+}
+
+/// How far the store is behind the memory.
+#[derive(Debug, Default)]
+pub struct Journal {
+    /// Entries from here on are not stored.
+    unsaved_from: Clock,
+    /// Keys that a write left behind when it stopped half way.
+    leftovers: Vec<Vec<u8>>,
+}

@@ -1,0 +1,1 @@
+//! A filter for hosts that name no partition.

@@ -1,0 +1,155 @@
+//! The fields that floodmark reads, and their names. All others are passed over.
+
+macro_rules! fields {
+    (envelope { $($outer:ident = $outer_name:literal,)* } source { $($inner:ident = $inner_name:literal,)* } other { $($other:ident,)* }) => {
+        /// A field of a record's value.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub enum Field { $($outer,)* $($inner,)* $($other,)* }
+
+        impl Field {
+            pub const ALL: &[Self] = &[$(Self::$outer,)* $(Self::$inner,)* $(Self::$other,)*];
+
+            /// Finds a member of the envelope by its name.
+            pub fn of_envelope(name: &str) -> Option<Self> {
+                match name { $($outer_name => Some(Self::$outer),)* _ => None }
+            }
+
+            /// Finds a member of `source` by its name.
+            pub fn of_source(name: &str) -> Option<Self> {
+                match name { $($inner_name => Some(Self::$inner),)* _ => None }
+            }
+        }
+    };
+}
+
+fields! {
+    envelope {
+        Op = "op",
+        Before = "before",
+        After = "after",
+        UpdateDescription = "updateDescription",
+        Patch = "patch",
+        Filter = "filter",
+        Status = "status",
+        Id = "id",
+    }
+    source {
+        Connector = "connector",
+        Name = "name",
+        Db = "db",
+        Schema = "schema",
+        Table = "table",
+        Collection = "collection",
+        Namespace = "ns",
+        Snapshot = "snapshot",
+        TsMs = "ts_ms",
+        TsSec = "ts_sec",
+        TsUsec = "ts_usec",
+        Lsn = "lsn",
+        Sequence = "sequence",
+        TxId = "txId",
+        File = "file",
+        Pos = "pos",
+        Row = "row",
+        CommitLsn = "commit_lsn",
+        ChangeLsn = "change_lsn",
+        EventSerialNo = "event_serial_no",
+        Scn = "scn",
+        CommitScn = "commit_scn",
+        LcrPosition = "lcr_position",
+        Sec = "sec",
+        Ord = "ord",
+        ReplicaSet = "rs",
+        Vgtid = "vgtid",
+        Keyspace = "keyspace",
+        Shard = "shard",
+    }
+    other {
+        Deleted,
+        FirstColumn,
+        LastColumn,
+    }
+}
+
+/// Added fields that say nothing of a change's identity, and some of which differ in a copy.
+const UNUSED_ADDED_FIELDS: &[&str] = &[
+    "ts_ms",
+    "ts_us",
+    "ts_ns",
+    "version",
+    "xmin",
+    "origin",
+    "origin_lsn",
+    "server_id",
+    "gtid",
+    "thread",
+    "query",
+    "lsid",
+    "txnNumber",
+    "wallTime",
+    "rs_id",
+    "ssn",
+    "redo_thread",
+    "user_name",
+    "row_id",
+    "total_order",
+    "data_collection_order",
+];
+
+/// What a member of a flattened row, or a header beside it, is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FlatMember {
+    /// One of the table's own columns.
+    Column,
+    /// Put there by `add.fields` or `add.headers`.
+    Added(Option<Field>),
+}
+
+impl Field {
+    pub const COUNT: usize = Self::ALL.len();
+
+    /// Tells a table's own column, even one that begins with `__`, from a field that Debezium added.
+    pub fn of_flat(name: &str) -> FlatMember {
+        let Some(name) = name.strip_prefix("__") else { return FlatMember::Column };
+        match name {
+            "op" => FlatMember::Added(Some(Self::Op)),
+            "deleted" => FlatMember::Added(Some(Self::Deleted)),
+            _ if name.starts_with("transaction_") || UNUSED_ADDED_FIELDS.contains(&name) => FlatMember::Added(None),
+            _ => match name.strip_prefix("source_") {
+                Some(name) => FlatMember::Added(Self::of_source(name)),
+                None => Self::of_source(name).map_or(FlatMember::Column, |field| FlatMember::Added(Some(field))),
+            },
+        }
+    }
+}
+
+/// A set of fields, one bit each.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct FieldSet(u64);
+
+const _: () = assert!(Field::COUNT <= u64::BITS as usize);
+
+impl FieldSet {
+    pub const fn of(fields: &[Field]) -> Self {
+        match fields {
+            [] => Self(0),
+            [first, rest @ ..] => Self::of(rest).with(*first),
+        }
+    }
+
+    pub const fn with(self, field: Field) -> Self {
+        Self(self.0 | 1 << field as u32)
+    }
+
+    pub const fn without(self, field: Field) -> Self {
+        Self(self.0 & !(1 << field as u32))
+    }
+
+    pub const fn has(self, field: Field) -> bool {
+        self.0 >> field as u32 & 1 == 1
+    }
+
+    pub const fn overlaps(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+}

@@ -1,0 +1,134 @@
+//! From a record's bytes to the few fields that the rules look at.
+
+mod field;
+mod headers;
+mod outline;
+mod shape;
+
+pub use field::{Field, FieldSet};
+pub use headers::HeaderFields;
+pub use shape::Shapes;
+
+use crate::json;
+
+/// What kind of value a record has.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Form {
+    /// No value, or JSON's `null`.
+    #[default]
+    Null,
+    /// Debezium's envelope, with its `source`.
+    Envelope,
+    /// A row, as `ExtractNewRecordState` leaves it.
+    Row,
+    /// The beginning or end of a transaction.
+    Marker,
+    /// A heartbeat.
+    Heartbeat,
+    /// JSON of some other kind.
+    Other,
+}
+
+/// Where a field's text lies: in the record's value or, if `aside`, in a buffer of the reader's.
+#[derive(Debug, Clone, Copy, Default)]
+struct Span {
+    start: u32,
+    end: u32,
+}
+
+/// Where all the fields lie.
+#[derive(Debug, Clone)]
+struct Layout {
+    form: Form,
+    spans: [Span; Field::COUNT],
+    /// The fields whose spans point into the value. The others point aside.
+    in_value: FieldSet,
+}
+
+impl Layout {
+    const EMPTY: Self =
+        Self { form: Form::Null, spans: [Span { start: 0, end: 0 }; Field::COUNT], in_value: FieldSet::of(&[]) };
+
+    /// Copies a field's text to `aside`, and points the field at the copy.
+    fn set_aside(&mut self, field: Field, text: &[u8], aside: &mut Vec<u8>) {
+        self.spans[field as usize] = Span { start: aside.len() as u32, end: (aside.len() + text.len()) as u32 };
+        self.in_value = self.in_value.without(field);
+        aside.extend_from_slice(text);
+    }
+}
+
+/// The fields of one record, as unparsed text.
+#[derive(Debug, Clone, Copy)]
+pub struct Envelope<'a> {
+    layout: &'a Layout,
+    value: &'a [u8],
+    aside: &'a [u8],
+    /// The same for two envelopes of one reader only if their unvarying fields are the same.
+    shape: Option<u64>,
+}
+
+impl<'a> Envelope<'a> {
+    /// The envelope of a record without a value.
+    pub const NULL: Self = Self { layout: &Layout::EMPTY, value: &[], aside: &[], shape: None };
+
+    #[inline]
+    pub fn form(&self) -> Form {
+        self.layout.form
+    }
+
+    /// Returns a field as it was written, or nothing at all if it is absent.
+    #[inline]
+    pub fn raw(&self, field: Field) -> &'a [u8] {
+        let Span { start, end } = self.layout.spans[field as usize];
+        let text = if self.layout.in_value.has(field) { self.value } else { self.aside };
+        text.get(start as usize..end as usize).unwrap_or_default()
+    }
+
+    /// Returns a field without its quotes, unless it is absent, null or empty. Escapes stay.
+    #[inline]
+    pub fn text(&self, field: Field) -> Option<&'a [u8]> {
+        match self.raw(field) {
+            [] | [b'n', b'u', b'l', b'l'] | [b'"', b'"'] => None,
+            [b'"', text @ .., b'"'] | text => Some(text),
+        }
+    }
+
+    /// Returns a field that is a whole number, in quotes or not.
+    #[inline]
+    pub fn integer(&self, field: Field) -> Option<i64> {
+        json::number::signed(self.text(field)?)
+    }
+
+    /// Says whether the field is there, even as null.
+    #[inline]
+    pub fn has(&self, field: Field) -> bool {
+        !self.raw(field).is_empty()
+    }
+
+    /// Returns the columns of a flattened row, without the fields that Debezium added.
+    pub fn columns(&self) -> &'a [u8] {
+        let [first, last] = [Field::FirstColumn, Field::LastColumn].map(|field| self.layout.spans[field as usize]);
+        self.value.get(first.start as usize..first.end.max(last.end) as usize).unwrap_or_default()
+    }
+
+    /// Returns a number that this reader gives again only with the same text in all of `fields`.
+    #[inline]
+    pub fn token_for(&self, fields: FieldSet) -> Option<u64> {
+        self.shape.filter(|_| !self.layout.in_value.overlaps(fields))
+    }
+}
+
+/// Returns a key without the schema that `schemas.enable` puts around it, which an upgrade may change.
+#[inline]
+pub fn key_payload(key: &[u8]) -> &[u8] {
+    const SCHEMA: &[u8] = br#"{"schema":"#;
+    const PAYLOAD: &[u8] = br#","payload":"#;
+    let payload = || {
+        let at = json::has_at(key, 0, SCHEMA).then(|| json::skip_value(key, SCHEMA.len()))??;
+        json::has_at(key, at, PAYLOAD).then(|| key[at + PAYLOAD.len()..].strip_suffix(b"}"))?
+    };
+    match payload().unwrap_or(key) {
+        [b'n', b'u', b'l', b'l'] => &[],
+        key => key,
+    }
+}

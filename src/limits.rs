@@ -1,0 +1,22 @@
+//! The limits on input. `docs/limits.md` says what happens past each.
+
+/// The longest record of a dump.
+pub const MAX_RECORD_BYTES: usize = 64 << 20;
+
+/// The most members of an envelope, a `source` or a flattened row. MySQL allows 4,096 columns.
+pub const MAX_MEMBERS: usize = 5_000;
+
+/// The longest name of a topic or a stream. Kafka allows 249 bytes.
+pub const MAX_NAME_BYTES: usize = 1_024;
+
+/// The most partitions that one filter follows, over all topics.
+pub const MAX_PARTITIONS: usize = 100_000;
+
+/// The most sources that one filter follows. A source counts once for each partition that it writes to.
+pub const MAX_SOURCES: usize = 200_000;
+
+/// The largest window, which takes 3 GB of the 4 GiB that WebAssembly can address.
+pub const MAX_WINDOW: u32 = 30_000_000;
+
+/// The most sources that write to one partition. An entry has 12 bits for the number.
+pub const MAX_SOURCES_PER_PARTITION: usize = 4_096;
