@@ -1,10 +1,21 @@
 //! Exports [`crate::watermarks`].
 
 use super::exports::floodmark::cdc::watermarks as wit;
-use super::{Component, Error, HostStore};
-use crate::watermarks::{self, Change, Delta, KeyValue, Partition, View, ViewSummary, Watermark};
+use super::{BrokerRecord, Component, Error, HostStore, with_record};
+use crate::packed;
+use crate::watermarks::{self, Change, Delta, KeyValue, Partition, Reader, Reading, View, ViewSummary, Watermark};
 
 impl wit::Guest for Component {
+    fn read(columns: Vec<String>, records: Vec<BrokerRecord>) -> Vec<wit::Reading> {
+        let (mut reader, mut scratch) = (Reader::new(columns), Vec::new());
+        records.iter().map(|record| with_record(record, &mut scratch, |record| reader.read(record).into())).collect()
+    }
+
+    fn read_packed(columns: Vec<String>, data: Vec<u8>, index: Vec<u32>) -> Result<Vec<wit::Reading>, Error> {
+        let mut reader = Reader::new(columns);
+        packed::records(&data, &index).map(|record| Ok(reader.read(&record?).into())).collect()
+    }
+
     fn suppress(view: String, source_ts: i64, delta: wit::Delta) -> Result<Option<wit::Delta>, Error> {
         Ok(View::new(&mut HostStore, &view).suppress(source_ts, checked_delta(delta)?)?.map(Into::into))
     }
@@ -80,6 +91,12 @@ impl From<Delta> for wit::Delta {
             Delta::WholeView => Self::WholeView,
             Delta::Partitions(partitions) => Self::Partitions(partitions.into_iter().map(exported).collect()),
         }
+    }
+}
+
+impl From<Reading> for wit::Reading {
+    fn from(Reading { source_ts, delta, reason }: Reading) -> Self {
+        Self { source_ts, delta: delta.into(), reason: reason.map(|reason| reason.to_string()) }
     }
 }
 

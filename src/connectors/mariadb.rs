@@ -2,4 +2,5 @@
 
 use super::{Connector, mysql};
 
-pub const CONNECTOR: Connector = Connector { name: "mariadb", telltale: None, ..mysql::CONNECTOR };
+pub const CONNECTOR: Connector =
+    Connector { name: "mariadb", telltale: None, commit_time_ms: |_| None, ..mysql::CONNECTOR };

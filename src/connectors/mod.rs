@@ -38,10 +38,14 @@ pub struct Connector {
     pub detail: &'static [Field],
     /// The source's time, if a copy keeps it.
     pub time_ms: fn(&Envelope<'_>) -> Option<i64>,
+    /// When the change committed, if the record says. Other source times can fall from one commit to the next.
+    pub commit_time_ms: fn(&Envelope<'_>) -> Option<i64>,
     /// The fields that say what the change did, and that a copy keeps.
     pub rows: fn(&Envelope<'_>) -> &'static [Field],
     /// A flattened row is the change's own, and not the outcome of a later look-up.
     pub flat_rows_are_exact: bool,
+    /// A `before` that is there holds the row's real values, and not just its key with padding.
+    pub old_rows_are_whole: bool,
 }
 
 /// What most connectors have in common.
@@ -52,8 +56,10 @@ const USUAL: Connector = Connector {
     position: |_| None,
     detail: &[],
     time_ms: |envelope| envelope.integer(Field::TsMs),
+    commit_time_ms: |_| None,
     rows: |_| &[Field::Before, Field::After],
     flat_rows_are_exact: true,
+    old_rows_are_whole: true,
 };
 
 /// Finds the connector that wrote a record.

@@ -10,6 +10,7 @@ pub const CONNECTOR: Connector = Connector {
     scope: &[Field::ReplicaSet],
     position,
     time_ms,
+    commit_time_ms: time_ms,
     rows,
     flat_rows_are_exact: false,
     ..USUAL

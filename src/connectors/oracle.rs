@@ -5,8 +5,14 @@ use crate::change::Position;
 use crate::envelope::{Envelope, Field};
 use crate::json::number;
 
-pub const CONNECTOR: Connector =
-    Connector { name: "oracle", telltale: Some(Field::Scn), position, detail: &[Field::LcrPosition], ..USUAL };
+pub const CONNECTOR: Connector = Connector {
+    name: "oracle",
+    telltale: Some(Field::Scn),
+    position,
+    detail: &[Field::LcrPosition],
+    commit_time_ms: |envelope| envelope.integer(Field::CommitTsMs),
+    ..USUAL
+};
 
 fn position(envelope: &Envelope<'_>) -> Option<Position> {
     let scn = |field| envelope.text(field).and_then(number::wide).filter(|&scn| scn != 0);

@@ -10,9 +10,15 @@ pub const CONNECTOR: Connector = Connector {
     telltale: Some(Field::Lsn),
     scope: &[Field::Db],
     position,
-    time_ms: |envelope| envelope.integer(Field::TsMs).or_else(|| Some(envelope.integer(Field::TsUsec)? / 1000)),
+    time_ms,
+    commit_time_ms: time_ms,
+    old_rows_are_whole: false,
     ..USUAL
 };
+
+fn time_ms(envelope: &Envelope<'_>) -> Option<i64> {
+    envelope.integer(Field::TsMs).or_else(|| Some(envelope.integer(Field::TsUsec)? / 1000))
+}
 
 fn position(envelope: &Envelope<'_>) -> Option<Position> {
     let lsn = envelope.integer(Field::Lsn).filter(|&lsn| lsn != 0)?;

@@ -10,6 +10,7 @@ pub const CONNECTOR: Connector = Connector {
     scope: &[Field::Db],
     position,
     detail: &[Field::EventSerialNo],
+    commit_time_ms: USUAL.time_ms,
     ..USUAL
 };
 

@@ -5,7 +5,7 @@ mod headers;
 mod outline;
 mod shape;
 
-pub use field::{Field, FieldSet};
+pub use field::{Field, FieldSet, FlatMember};
 pub use headers::HeaderFields;
 pub use shape::Shapes;
 

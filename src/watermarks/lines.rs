@@ -92,8 +92,9 @@ fn expected(place: &str, wanted: &str, found: &str) -> LineError {
     })
 }
 
-/// Prints the answer to a change, without a line ending: its survivors, or `null`.
-pub fn print(source_ts: i64, survivors: Option<&Delta>) -> String {
+/// Prints the answer to a change, without a line ending: its survivors, or `null`. An unknown time is `null` too.
+pub fn print(source_ts: impl Into<Option<i64>>, survivors: Option<&Delta>) -> String {
+    let source_ts = serde_json::Value::from(source_ts.into());
     let partitions = match survivors {
         None => return "null".into(),
         Some(Delta::WholeView) => format!("\"{WHOLE_VIEW}\""),

@@ -21,8 +21,11 @@ mod decision;
 mod delta;
 mod layout;
 pub mod lines;
+mod reader;
+mod row;
 mod view;
 
 pub use decision::{Marks, decide};
 pub use delta::{Change, Delta, KeyValue, NotANumber, Number, Partition};
+pub use reader::{Reader, Reading, Unsuppressible};
 pub use view::{View, ViewSummary, Watermark, views};

@@ -1,0 +1,147 @@
+//! Reads a Debezium record as a change to a view.
+
+use super::row::Row;
+use super::{Change, Delta, Partition};
+use crate::connectors::{self, Connector};
+use crate::envelope::{Envelope, Field, Form, HeaderFields, Shapes};
+use crate::record::Record;
+
+/// Why a record cannot be suppressed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, thiserror::Error)]
+#[non_exhaustive]
+pub enum Unsuppressible {
+    /// It is not JSON.
+    #[error("a record cannot be read, so it touches the whole view")]
+    Unreadable,
+    /// It is a heartbeat, a transaction marker, a schema change, a message, or a row without its operation.
+    #[error("a record names no insert, update or delete, so it touches the whole view")]
+    NoOperation,
+    /// It has no value.
+    #[error("a tombstone has no row, and may stand for a delete, so it touches the whole view")]
+    Tombstone,
+    /// It empties its table.
+    #[error("a truncate touches the whole view")]
+    Truncate,
+    /// Its row lacks one of the columns, or holds no key value there.
+    #[error("a row lacks one of the columns, or has no plain value in it, so it touches the whole view")]
+    NoColumn,
+    /// The partition that its row has left is unknown.
+    #[error(
+        "an update or delete does not give its old row, so it touches the whole view; \
+         PostgreSQL needs REPLICA IDENTITY FULL, MongoDB needs pre-images, and a flattened update never gives it"
+    )]
+    NoOldRow,
+    /// Its time is that of the reading.
+    #[error("a snapshot's row has no commit time, so it is never suppressed")]
+    Snapshot,
+    /// Its time, if it has one, need not follow the order of commits.
+    #[error(
+        "a record does not give its commit time, so it is never suppressed; \
+         PostgreSQL, MongoDB, SQL Server, MySQL 8 with GTIDs, and Oracle with commit_ts_ms give it"
+    )]
+    NoCommitTime,
+}
+
+/// What a record means for a view.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Reading {
+    /// Its commit time, in milliseconds since 1970 UTC. Without one, recompute the delta and leave the watermarks.
+    pub source_ts: Option<i64>,
+    /// What it touches.
+    pub delta: Delta,
+    /// Present unless it has both a commit time and partitions.
+    pub reason: Option<Unsuppressible>,
+}
+
+impl Reading {
+    /// Returns the change to judge and commit, if the record gave its commit time.
+    pub fn change(&self) -> Option<Change> {
+        self.source_ts.map(|source_ts| Change { source_ts, delta: self.delta.clone() })
+    }
+}
+
+/// Takes a view's partitions from some columns of Debezium's records. No answer depends on an earlier record.
+///
+/// ```
+/// use floodmark::record::Record;
+/// use floodmark::watermarks::{Delta, Reader};
+///
+/// let value = br#"{"before":{"region":"eu"},"after":{"region":"us"},"op":"u",
+///                  "source":{"connector":"postgresql","lsn":7,"ts_ms":100}}"#;
+/// let reading = Reader::new(vec!["region".into()]).read(&Record { value, ..Record::default() });
+/// assert_eq!(reading.source_ts, Some(100));
+/// assert_eq!(reading.delta, Delta::Partitions(vec![vec!["eu".into()], vec!["us".into()]]));
+/// ```
+#[derive(Debug)]
+pub struct Reader {
+    columns: Vec<String>,
+    shapes: Shapes,
+    header_fields: HeaderFields,
+}
+
+impl Reader {
+    /// Takes the names of the columns that the view is partitioned by, in order.
+    pub fn new(columns: Vec<String>) -> Self {
+        Self { columns, shapes: Shapes::new(1, 8 << 10), header_fields: HeaderFields::new() }
+    }
+
+    /// Reads one record. Whatever it cannot tell widens the delta, or withholds the time.
+    pub fn read(&mut self, record: &Record<'_>) -> Reading {
+        let envelope = if record.value.is_empty() { Some(Envelope::NULL) } else { self.shapes.read(0, record.value) };
+        let Some(mut envelope) = envelope else {
+            return Reading { source_ts: None, delta: Delta::WholeView, reason: Some(Unsuppressible::Unreadable) };
+        };
+        if envelope.form() == Form::Row {
+            envelope = self.header_fields.join(envelope, record.headers);
+        }
+        let connector = connectors::of(&envelope);
+        let (time, touched) = (commit_time(&envelope, connector), touched(&self.columns, record, &envelope, connector));
+        Reading {
+            source_ts: time.ok(),
+            reason: touched.as_ref().err().copied().or(time.err()),
+            delta: touched.map_or(Delta::WholeView, Delta::Partitions),
+        }
+    }
+}
+
+fn commit_time(envelope: &Envelope<'_>, connector: Option<&Connector>) -> Result<i64, Unsuppressible> {
+    // Before Debezium 1.5, MySQL's snapshot rows are inserts, and only `source.snapshot` gives them away.
+    let is_flagged = !matches!(envelope.text(Field::Snapshot), None | Some(b"false"));
+    if is_flagged || matches!(envelope.text(Field::Op), Some(b"r")) {
+        return Err(Unsuppressible::Snapshot);
+    }
+    let time_ms = connector.and_then(|connector| (connector.commit_time_ms)(envelope));
+    time_ms.filter(|&time_ms| time_ms > 0).ok_or(Unsuppressible::NoCommitTime)
+}
+
+fn touched(
+    columns: &[String],
+    record: &Record<'_>,
+    envelope: &Envelope<'_>,
+    connector: Option<&Connector>,
+) -> Result<Vec<Partition>, Unsuppressible> {
+    let row = |field| match envelope.form() {
+        Form::Row => Row::of_whole(record.value),
+        _ => Row::of(envelope.raw(field)),
+    };
+    let new = || row(Field::After).and_then(|row| row.partition(columns)).ok_or(Unsuppressible::NoColumn);
+    let old = || {
+        let is_whole = connector.is_some_and(|connector| connector.old_rows_are_whole);
+        let row = row(Field::Before).filter(|row| is_whole || !row.may_be_padded(columns, record.key));
+        row.and_then(|row| row.partition(columns)).ok_or(Unsuppressible::NoOldRow)
+    };
+    let is_exact = connector.is_none_or(|connector| connector.flat_rows_are_exact);
+    match (envelope.form(), envelope.text(Field::Op)) {
+        (Form::Null, _) => Err(Unsuppressible::Tombstone),
+        (_, Some(b"t")) => Err(Unsuppressible::Truncate),
+        (_, Some(b"c" | b"r")) => Ok(vec![new()?]),
+        (Form::Row, Some(b"u")) => Err(Unsuppressible::NoOldRow),
+        (Form::Row, Some(b"d")) if !is_exact => Err(Unsuppressible::NoOldRow),
+        (_, Some(b"d")) => Ok(vec![old()?]),
+        (_, Some(b"u")) => {
+            let (new, old) = (new()?, old()?);
+            Ok(if old == new { vec![new] } else { vec![old, new] })
+        }
+        _ => Err(Unsuppressible::NoOperation),
+    }
+}
