@@ -7,6 +7,7 @@ pub mod change;
 mod connectors;
 pub mod coordinates;
 pub mod dedup;
+pub mod dump;
 mod envelope;
 mod json;
 pub mod limits;

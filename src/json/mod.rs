@@ -4,10 +4,12 @@ mod block;
 pub mod number;
 mod skip;
 mod unescape;
+mod walk;
 
 pub use block::has_at;
 pub use skip::skip_value;
 pub use unescape::unescape;
+pub use walk::{elements, members};
 
 /// Returns the first place from `at` that holds no JSON whitespace.
 #[inline]

@@ -25,7 +25,8 @@ pub fn status(store: &mut dyn Store, stream: &str) -> Result<Vec<PartitionStatus
     let describe = |(topic, partition, head): PartitionHead| PartitionStatus {
         topic,
         partition,
-        last_offset: head.standing.last_offset,
+        // A dump without offsets gives negative ones, which are no place to resume from.
+        last_offset: head.standing.last_offset.filter(|&offset| offset >= 0),
         strategy: head.strategy,
         window: head.window,
         remembered: head.standing.remembered.min(head.entries),

@@ -1,0 +1,186 @@
+//! The JSON object that `kcat -J` and `rpk topic consume` put around a record.
+
+use std::ops::Range;
+
+use crate::json::{self, has_at, number, skip_value};
+use crate::packed::{Batch, Slot};
+use crate::record::Headers;
+
+/// Stands in for a value that the tool left out or could not decode. It is neither a tombstone nor readable.
+const MISSING_VALUE: &[u8] = b"?";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Member {
+    Topic,
+    Partition,
+    Offset,
+    Timestamp,
+    Headers,
+    Key,
+    Value,
+    /// kcat's word that it could not decode the key or value.
+    Error,
+    /// rpk's stand-in for the value, under `--meta-only`.
+    ValueSize,
+    Unused,
+}
+
+impl Member {
+    #[inline(always)]
+    fn named(name: &[u8]) -> Option<Self> {
+        Some(match name {
+            b"topic" => Self::Topic,
+            b"partition" => Self::Partition,
+            b"offset" => Self::Offset,
+            b"ts" | b"timestamp" => Self::Timestamp,
+            b"headers" => Self::Headers,
+            b"key" => Self::Key,
+            b"payload" | b"value" => Self::Value,
+            b"key_error" | b"payload_error" => Self::Error,
+            b"value_size" => Self::ValueSize,
+            b"tstype" | b"broker" | b"key_schema_id" | b"value_schema_id" => Self::Unused,
+            _ => return None,
+        })
+    }
+
+    const fn bit(self) -> u32 {
+        1 << self as u32
+    }
+}
+
+/// Reads the wrappers of one batch.
+#[derive(Debug, Default)]
+pub struct Reader<'a> {
+    topic: Recent<'a>,
+    headers: Recent<'a>,
+}
+
+/// A member's last text, and where the batch holds what it stands for. Most records repeat it.
+#[derive(Debug, Default)]
+struct Recent<'a>(&'a [u8], Range<usize>);
+
+impl<'a> Reader<'a> {
+    /// Returns nothing, and leaves the batch as it was, if `text` is no wrapper.
+    #[inline]
+    pub fn read(&mut self, text: &'a [u8], batch: &mut Batch) -> Option<Slot> {
+        let length_before = batch.data.len();
+        let slot = self.read_members(text, &mut batch.data);
+        if slot.is_none() {
+            batch.data.truncate(length_before);
+            *self = Self::default();
+        }
+        slot
+    }
+
+    #[inline]
+    fn read_members(&mut self, text: &'a [u8], data: &mut Vec<u8>) -> Option<Slot> {
+        let (mut slot, mut found, mut is_missing) = (Slot::default(), 0, false);
+        let end = json::members(text, 0, |name, at| {
+            let member = match Member::named(name) {
+                Some(member) => member,
+                // A row may have a column called `topic` or `value`, too.
+                None if found == 0 || name.starts_with(b"__") || name == b"source" => return None,
+                None => Member::Unused,
+            };
+            found |= member.bit();
+            let end;
+            match member {
+                Member::Topic => (slot.topic, end) = self.topic.read(text, at, data, topic)?,
+                Member::Headers => (slot.headers, end) = self.headers.read(text, at, data, headers)?,
+                Member::Key => (slot.key, end) = appended(text, at, data, contents)?,
+                Member::Value => (slot.value, end) = appended(text, at, data, contents)?,
+                _ => {
+                    end = skip_value(text, at)?;
+                    let number = || number::signed(&text[at..end]).filter(|&number| number >= 0);
+                    match member {
+                        Member::Partition => slot.partition = number().and_then(|number| number.try_into().ok()),
+                        Member::Offset => slot.offset = number(),
+                        Member::Timestamp => slot.timestamp_ms = number(),
+                        Member::Error => is_missing = true,
+                        Member::ValueSize => is_missing |= number() != Some(0) && found & Member::Value.bit() == 0,
+                        _ => {}
+                    }
+                }
+            }
+            Some(end)
+        })?;
+        if is_missing {
+            data.extend(MISSING_VALUE);
+            slot.value = data.len() - MISSING_VALUE.len()..data.len();
+        }
+        const COORDINATE: u32 = Member::Topic.bit() | Member::Partition.bit() | Member::Offset.bit();
+        let has_value = found & Member::Value.bit() != 0 && found & (COORDINATE | Member::Key.bit()) != 0;
+        (end == text.len() && (has_value || found & COORDINATE == COORDINATE)).then_some(slot)
+    }
+}
+
+/// Appends what the JSON value at some place stands for, and returns the place after it.
+trait Append: Fn(&[u8], usize, &mut Vec<u8>) -> Option<usize> {}
+impl<F: Fn(&[u8], usize, &mut Vec<u8>) -> Option<usize>> Append for F {}
+
+impl<'a> Recent<'a> {
+    #[inline(always)]
+    fn read(
+        &mut self,
+        text: &'a [u8],
+        at: usize,
+        data: &mut Vec<u8>,
+        append: impl Append,
+    ) -> Option<(Range<usize>, usize)> {
+        if self.0.is_empty() || !has_at(text, at, self.0) {
+            let (span, end) = appended(text, at, data, append)?;
+            *self = Self(&text[at..end], span);
+        }
+        Some((self.1.clone(), at + self.0.len()))
+    }
+}
+
+#[inline(always)]
+fn appended(text: &[u8], at: usize, data: &mut Vec<u8>, append: impl Append) -> Option<(Range<usize>, usize)> {
+    let start = data.len();
+    append(text, at, data).map(|end| (start..data.len(), end))
+}
+
+fn topic(text: &[u8], at: usize, data: &mut Vec<u8>) -> Option<usize> {
+    let start = data.len();
+    json::unescape(text, at, data).filter(|_| str::from_utf8(&data[start..]).is_ok())
+}
+
+/// A string stands for its contents, and null for nothing. kcat prints decoded Avro as the value itself.
+#[inline]
+fn contents(text: &[u8], at: usize, data: &mut Vec<u8>) -> Option<usize> {
+    match text.get(at)? {
+        b'"' => json::unescape(text, at, data),
+        b'n' => skip_value(text, at),
+        _ => skip_value(text, at).inspect(|&end| data.extend_from_slice(&text[at..end])),
+    }
+}
+
+/// Reads kcat's `["k","v"]` or `{"k":["v"]}`, and rpk's `[{"key":"k","value":"v"}]`.
+fn headers(text: &[u8], at: usize, data: &mut Vec<u8>) -> Option<usize> {
+    let (mut name, mut value, mut has_name) = (Vec::new(), Vec::new(), false);
+    let read = |at: usize, part: &mut Vec<u8>| {
+        part.clear();
+        contents(text, at, part)
+    };
+    match text.get(at)? {
+        b'[' => json::elements(text, at, |at| {
+            let end = if text.get(at) == Some(&b'{') {
+                value.clear();
+                json::members(text, at, |member, at| read(at, if member == b"key" { &mut name } else { &mut value }))
+            } else if std::mem::take(&mut has_name) {
+                read(at, &mut value)
+            } else {
+                has_name = true;
+                return read(at, &mut name);
+            };
+            Headers::append(data, &name, &value);
+            end
+        }),
+        b'{' => json::members(text, at, |name, at| {
+            let mut append = |at| read(at, &mut value).inspect(|_| Headers::append(data, name, &value));
+            if text.get(at) == Some(&b'[') { json::elements(text, at, append) } else { append(at) }
+        }),
+        _ => skip_value(text, at),
+    }
+}
