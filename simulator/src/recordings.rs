@@ -1,0 +1,152 @@
+//! The streams in `testdata/`, with the labels that say which records are repeats.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use floodmark::dump::Dump;
+use floodmark::record::Record;
+use serde_json::Value;
+
+/// One labelled stream. Its records are numbered from 0.
+#[derive(Debug)]
+pub struct Recording {
+    /// Its file's name, without the extensions.
+    pub name: String,
+    /// The dump, one record a line.
+    pub text: Vec<u8>,
+    /// Its records.
+    pub dump: Dump,
+    /// The redelivered copies.
+    pub repeats: BTreeSet<usize>,
+    /// The records that may pass or be dropped.
+    pub either: BTreeSet<usize>,
+    /// How many of the repeats may pass.
+    pub unprovable: usize,
+}
+
+/// The rows that a sink holds, by topic and key. `None` is a row whose last record says that it is gone.
+type Table<'a> = BTreeMap<(&'a str, &'a [u8]), Option<Value>>;
+
+/// Returns the path of a file or directory in `testdata/`.
+pub fn testdata(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata").join(path)
+}
+
+/// Returns every stream of JSON row changes: the recordings, their other dump formats, and the cases from reports.
+pub fn all() -> impl Iterator<Item = Recording> {
+    ["captures", "captures/formats", "reports"].into_iter().flat_map(of_directory)
+}
+
+/// Returns the streams in one directory of `testdata/`, by name.
+pub fn of_directory(directory: &str) -> impl Iterator<Item = Recording> + use<> {
+    let files = fs::read_dir(testdata(directory)).expect("testdata is there").map(|file| file.unwrap().path());
+    let labels: BTreeSet<_> = files.filter(|path| path.extension().is_some_and(|it| it == "repeats")).collect();
+    assert!(!labels.is_empty(), "{directory} holds no recordings");
+    labels.into_iter().map(|path| Recording::load(&path.with_extension("")))
+}
+
+/// Returns one stream, such as `captures/pg-bulk`.
+pub fn named(path: &str) -> Recording {
+    Recording::load(&testdata(path))
+}
+
+impl Recording {
+    fn load(stem: &Path) -> Self {
+        let read = |extension: &str| fs::read(format!("{}.{extension}", stem.display())).ok();
+        let text = read("jsonl").unwrap_or_else(|| {
+            let packed = read("jsonl.xz").or_else(|| read("txt.xz")).expect("a dump lies beside its labels");
+            let mut text = Vec::new();
+            lzma_rs::xz_decompress(&mut packed.as_slice(), &mut text).expect("the dump is xz");
+            text
+        });
+        let numbers = |extension: &str| -> Vec<usize> {
+            let text = String::from_utf8(read(extension).unwrap_or_default()).expect("labels are text");
+            text.split_whitespace().map(|number| number.parse().expect("labels are numbers")).collect()
+        };
+        Self {
+            name: stem.file_name().expect("it is a file").to_string_lossy().into(),
+            dump: Dump::of(&text),
+            text,
+            repeats: numbers("repeats").into_iter().map(|line| line - 1).collect(),
+            either: numbers("either").into_iter().map(|line| line - 1).collect(),
+            unprovable: numbers("unprovable").first().copied().unwrap_or(0),
+        }
+    }
+
+    /// Returns the numbers of all its records.
+    pub fn numbers(&self) -> Range<usize> {
+        0..self.dump.batch.len()
+    }
+
+    /// Returns one record.
+    pub fn record(&self, number: usize) -> Record<'_> {
+        self.dump.batch.get(number).expect("the record is in the recording")
+    }
+
+    /// Returns the text of some records.
+    pub fn text_of(&self, numbers: impl IntoIterator<Item = usize>) -> Vec<u8> {
+        let lines: Vec<_> =
+            numbers.into_iter().map(|number| &self.text[self.dump.places[number].span.clone()]).collect();
+        lines.concat()
+    }
+
+    /// Returns the real changes in `input` that are not among the `passed`, which are in order.
+    pub fn lost(&self, input: Range<usize>, passed: &[usize]) -> Vec<usize> {
+        let must_pass = |number: &usize| !self.repeats.contains(number) && !self.either.contains(number);
+        input.filter(must_pass).filter(|number| passed.binary_search(number).is_err()).collect()
+    }
+
+    /// Returns the repeats among the `passed`.
+    pub fn repeats_among(&self, passed: &[usize]) -> Vec<usize> {
+        passed.iter().copied().filter(|number| self.repeats.contains(number)).collect()
+    }
+
+    /// Checks that the records that passed hold every change, and no more repeats than the labels allow.
+    #[track_caller]
+    pub fn assert_exact(&self, passed: &[usize]) {
+        assert_eq!(self.lost(self.numbers(), passed), [0usize; 0], "{} lost these records", self.name);
+        let repeats = self.repeats_among(passed);
+        assert!(repeats.len() <= self.unprovable, "{} passed {} repeats: {repeats:?}", self.name, repeats.len());
+    }
+
+    /// Returns the keys for which a sink that applies only the `passed` ends otherwise than one that applies `input`.
+    pub fn harmed(&self, input: Range<usize>, passed: &[usize]) -> Vec<String> {
+        let (wanted, got) = (self.table(input), self.table(passed.iter().copied()));
+        let row = |table: &Table<'_>, key| table.get(key).cloned().flatten();
+        let keys: BTreeSet<_> = wanted.keys().chain(got.keys()).collect();
+        let harmed = keys.into_iter().filter(|key| row(&wanted, key) != row(&got, key));
+        harmed.map(|(topic, key)| format!("{topic} {}", key.escape_ascii())).collect()
+    }
+
+    fn table(&self, numbers: impl Iterator<Item = usize>) -> Table<'_> {
+        let mut last = BTreeMap::new();
+        for record in numbers.map(|number| self.record(number)) {
+            if !record.key.is_empty() {
+                last.insert((record.topic, record.key), record.value);
+            } else if payload(record.value)["op"] == "t" {
+                last.retain(|&(topic, _), _| topic != record.topic);
+            }
+        }
+        last.into_iter().map(|(key, value)| (key, row(payload(value)))).collect()
+    }
+}
+
+fn payload(value: &[u8]) -> Value {
+    let mut value: Value = serde_json::from_slice(value).unwrap_or_default();
+    if value.get("schema").is_some() && value.get("payload").is_some() { value["payload"].take() } else { value }
+}
+
+/// Returns what a record leaves in the sink, without the parts that differ in a copy.
+fn row(mut value: Value) -> Option<Value> {
+    let row = match &value {
+        // MongoDB's `after` is looked up later, so the update itself stands for the row.
+        _ if value["updateDescription"].is_object() => value["updateDescription"].take(),
+        _ if value["source"].is_object() => value["after"].take(),
+        _ if value.get("event_count").is_some() => value["status"].take(),
+        _ if value["__deleted"] == "true" => Value::Null,
+        _ => value,
+    };
+    Some(row).filter(|row| !row.is_null())
+}

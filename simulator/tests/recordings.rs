@@ -1,0 +1,101 @@
+//! The rules on every recording, without wasmtime. `host-tests/` runs them through the built files.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use floodmark::dedup::{Filter, Settings, Strategy};
+use floodmark::store::MemoryStore;
+use floodmark_simulator::recordings::{self, Recording};
+
+static RECORDINGS: LazyLock<Vec<Recording>> = LazyLock::new(|| recordings::all().collect());
+
+fn settings(strategy: Strategy, window: u32) -> Settings {
+    let mut settings = Settings::default();
+    (settings.strategy, settings.window) = (strategy, window);
+    settings
+}
+
+/// Opens a filter anew for each of the `runs`, on one store.
+fn passed(recording: &Recording, settings: &Settings, runs: impl IntoIterator<Item = Range<usize>>) -> Vec<usize> {
+    let (mut store, mut passed) = (MemoryStore::default(), Vec::new());
+    for run in runs {
+        let mut filter = Filter::open(store, settings.clone()).unwrap();
+        passed.extend(run.filter(|&number| filter.judge(&recording.record(number)).unwrap().passes()));
+        filter.commit(None).unwrap();
+        store = filter.into_store();
+    }
+    passed
+}
+
+fn assert_safe(recording: &Recording, settings: &Settings, input: Range<usize>) {
+    let passed = passed(recording, settings, [input.clone()]);
+    let case = format!("{} from {} with a window of {}", recording.name, input.start, settings.window);
+    assert_eq!(recording.lost(input.clone(), &passed), [0usize; 0], "{case}");
+    // Kafka keeps no order between this recording's truncates and its other partitions.
+    if recording.name != "pg-keyless" {
+        assert_eq!(recording.harmed(input, &passed), [""; 0], "{case}");
+    }
+}
+
+#[test]
+fn the_default_loses_nothing_and_drops_every_provable_repeat() {
+    for recording in RECORDINGS.iter() {
+        recording.assert_exact(&passed(recording, &Settings::default(), [recording.numbers()]));
+    }
+}
+
+#[test]
+fn full_is_as_exact_with_a_window_that_holds_only_the_longest_visit() {
+    for recording in RECORDINGS.iter() {
+        recording.assert_exact(&passed(recording, &settings(Strategy::Full, 700), [recording.numbers()]));
+    }
+}
+
+#[test]
+fn several_runs_on_one_state_give_what_one_run_gives() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let all_settings =
+        [(Strategy::Window, 10_000), (Strategy::Window, 20), (Strategy::Full, 50), (Strategy::Ordered, 500)];
+    for recording in RECORDINGS.iter() {
+        for settings in all_settings.map(|(strategy, window)| settings(strategy, window)) {
+            let length = recording.numbers().end;
+            let mut cuts: Vec<_> = (0..30).map(|_| random.usize(..length)).chain([0, length]).collect();
+            cuts.sort_unstable();
+            let in_parts = passed(recording, &settings, cuts.windows(2).map(|cut| cut[0]..cut[1]));
+            assert!(in_parts == passed(recording, &settings, [recording.numbers()]), "{} {settings:?}", recording.name);
+        }
+    }
+}
+
+#[test]
+fn joining_late_or_a_small_window_loses_nothing_and_harms_no_sink() {
+    let mut random = fastrand::Rng::with_seed(2);
+    for recording in RECORDINGS.iter() {
+        let length = recording.numbers().end;
+        for window in [1, 20, 100, 300] {
+            assert_safe(recording, &settings(Strategy::Window, window), 0..length);
+        }
+        for _ in 0..12 {
+            assert_safe(recording, &Settings::default(), random.usize(..length)..length);
+        }
+    }
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn joining_at_every_line_loses_nothing_and_harms_no_sink() {
+    for recording in RECORDINGS.iter() {
+        let length = recording.numbers().end;
+        (0..length).for_each(|start| assert_safe(recording, &Settings::default(), start..length));
+    }
+}
+
+#[test]
+fn the_checks_catch_a_filter_that_loses_and_one_that_drops_nothing() {
+    let recording = recordings::named("captures/pg-flat-fields");
+    let ordered = passed(&recording, &settings(Strategy::Ordered, 1000), [recording.numbers()]);
+    assert!(!recording.lost(recording.numbers(), &ordered).is_empty());
+    assert!(!recording.harmed(recording.numbers(), &ordered).is_empty());
+    let everything: Vec<_> = recording.numbers().collect();
+    assert_eq!(recording.repeats_among(&everything).len(), 723);
+}
