@@ -4,6 +4,9 @@
 //! a verdict ([`dedup`]). [`watermarks`] and [`coordinates`] answer the two other questions about it.
 
 pub mod change;
+#[cfg(feature = "component")]
+#[cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]
+mod component;
 mod connectors;
 pub mod coordinates;
 pub mod dedup;

@@ -24,6 +24,11 @@ impl Counters {
         self.by_reason[reason as usize] += 1;
     }
 
+    /// Counts several records.
+    pub fn count_many(&mut self, reason: Reason, count: u64) {
+        self.by_reason[reason as usize] += count;
+    }
+
     /// Returns each reason that has been given, and how often.
     pub fn by_reason(&self) -> impl Iterator<Item = (Reason, u64)> + '_ {
         Reason::ALL.iter().copied().zip(self.by_reason).filter(|&(_, count)| count > 0)

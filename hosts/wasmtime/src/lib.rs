@@ -1,3 +1,57 @@
 //! Runs the floodmark component in wasmtime.
+//!
+//! ```
+//! use floodmark_host::dedup::Settings;
+//! use floodmark_host::{Filter, Record, stores::MemoryStore};
+//!
+//! let value = br#"{"source":{"connector":"postgresql","lsn":7},"op":"c"}"#;
+//! let record = Record { topic: "orders", partition: Some(0), key: b"1", value, ..Record::default() };
+//!
+//! let mut filter = Filter::open(MemoryStore::default(), Settings::default())?;
+//! let verdicts = filter.judge(&[record, record])?;
+//! assert!(verdicts[0].passes() && !verdicts[1].passes());
+//! // Write the records that pass, and only then:
+//! filter.commit(None)?;
+//! # Ok::<(), floodmark_host::Error>(())
+//! ```
+//!
+//! [`Instance`] offers the rest: watermarks, coordinates, and a stream's status.
 
+mod bindings;
+mod component;
+mod convert;
+mod coordinates;
+mod error;
+mod filter;
+mod instance;
 pub mod stores;
+mod watermarks;
+
+pub use bindings::exports::floodmark::cdc::dedup::Notice;
+pub use component::{Component, WASM};
+pub use coordinates::Coordinates;
+pub use error::Error;
+pub use filter::Filter;
+pub use floodmark::packed::Batch;
+pub use floodmark::record::{Headers, Record};
+pub use instance::{DEFAULT_MEMORY_LIMIT_BYTES, Instance};
+pub use watermarks::View;
+
+/// The settings of a [`Filter`], and its answers.
+pub mod dedup {
+    pub use floodmark::change::{Decoded, Operation, Position};
+    pub use floodmark::dedup::{
+        Counters, DEFAULT_WINDOW, Delivery, Original, PartitionStatus, Reason, Settings, Stats, Strategy, TimeRange,
+        Verdict,
+    };
+}
+
+/// What a [`View`] takes and gives.
+pub mod view {
+    pub use floodmark::watermarks::{Change, Delta, KeyValue, Partition, ViewSummary, Watermark};
+}
+
+/// What [`Coordinates`] takes and gives. These are the types of `wit/coordinates.wit`.
+pub mod coordinate {
+    pub use crate::bindings::exports::floodmark::cdc::coordinates::{Coordinate, Decoded, PluginPosition, Position};
+}

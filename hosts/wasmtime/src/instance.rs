@@ -1,0 +1,133 @@
+//! One running copy of the component, with its store and its limit on memory.
+
+use floodmark::dedup::PartitionStatus;
+use wasmtime::ResourceLimiter;
+
+use crate::bindings::Floodmark;
+use crate::bindings::floodmark::cdc::{store, types};
+use crate::stores::{Pair, Store, Write};
+use crate::{Component, Error};
+
+/// Enough for the default window beside the longest record, several times over.
+pub const DEFAULT_MEMORY_LIMIT_BYTES: usize = 1 << 30;
+
+/// The component at work on one store.
+///
+/// ```
+/// use floodmark_host::{Instance, stores::MemoryStore, view::Delta};
+///
+/// let mut instance = Instance::new(MemoryStore::default())?;
+/// let mut totals = instance.view("totals");
+/// let eu = Delta::Partitions(vec![vec!["eu".into()]]);
+/// assert_eq!(totals.suppress(200, &eu)?, Some(eu.clone()));
+/// assert_eq!(totals.suppress(100, &eu)?, None);
+/// # Ok::<(), floodmark_host::Error>(())
+/// ```
+pub struct Instance {
+    sandbox: Sandbox,
+    exports: Floodmark,
+}
+
+pub(crate) type Sandbox = wasmtime::Store<Context>;
+
+/// What the component can reach.
+pub(crate) struct Context {
+    store: Box<dyn Store + Send>,
+    memory: MemoryLimit,
+}
+
+impl Instance {
+    /// Starts the built-in component, with the default limit on its memory.
+    pub fn new(store: impl Store + Send + 'static) -> Result<Self, Error> {
+        Self::with(&Component::builtin()?, store, DEFAULT_MEMORY_LIMIT_BYTES)
+    }
+
+    /// Starts `component`, whose memory may grow to `memory_limit_bytes`.
+    pub fn with(
+        component: &Component,
+        store: impl Store + Send + 'static,
+        memory_limit_bytes: usize,
+    ) -> Result<Self, Error> {
+        let memory = MemoryLimit { limit_bytes: memory_limit_bytes, size_bytes: 0, was_reached: false };
+        let mut sandbox = Sandbox::new(component.0.engine(), Context { store: Box::new(store), memory });
+        sandbox.limiter(|context| &mut context.memory);
+        let exports = component.0.instantiate(&mut sandbox).map_err(|cause| sandbox.data().memory.explain(cause))?;
+        Ok(Self { sandbox, exports })
+    }
+
+    /// Returns where each partition of a stream stood at its last commit, by topic and partition.
+    pub fn status(&mut self, stream: &str) -> Result<Vec<PartitionStatus>, Error> {
+        let partitions = self.call(|exports, sandbox| exports.floodmark_cdc_dedup().call_status(sandbox, stream))??;
+        partitions.into_iter().map(TryInto::try_into).collect()
+    }
+
+    /// Returns the last bookmark that was committed for a stream.
+    pub fn bookmark(&mut self, stream: &str) -> Result<Option<Vec<u8>>, Error> {
+        Ok(self.call(|exports, sandbox| exports.floodmark_cdc_dedup().call_bookmark(sandbox, stream))??)
+    }
+
+    /// Forgets a topic of a stream that no filter has open, and says whether it was known.
+    pub fn reset(&mut self, stream: &str, topic: &str) -> Result<bool, Error> {
+        Ok(self.call(|exports, sandbox| exports.floodmark_cdc_dedup().call_reset(sandbox, stream, topic))??)
+    }
+
+    /// Returns the size of the component's memory, of which only the pages that it has used are resident.
+    pub fn memory_bytes(&self) -> usize {
+        self.sandbox.data().memory.size_bytes
+    }
+
+    /// Stops the component, and returns its store.
+    pub fn into_store(self) -> Box<dyn Store + Send> {
+        self.sandbox.into_data().store
+    }
+
+    pub(crate) fn call<T>(
+        &mut self,
+        function: impl FnOnce(&Floodmark, &mut Sandbox) -> wasmtime::Result<T>,
+    ) -> Result<T, Error> {
+        function(&self.exports, &mut self.sandbox).map_err(|cause| self.sandbox.data().memory.explain(cause))
+    }
+}
+
+impl types::Host for Context {}
+
+impl store::Host for Context {
+    fn get(&mut self, keys: Vec<Vec<u8>>) -> Result<Vec<Option<Vec<u8>>>, String> {
+        self.store.get(&keys).map_err(|error| error.0)
+    }
+
+    fn scan(&mut self, prefix: Vec<u8>, start: Vec<u8>, limit: u32) -> Result<Vec<Pair>, String> {
+        self.store.scan(&prefix, &start, limit).map_err(|error| error.0)
+    }
+
+    fn write(&mut self, batch: Vec<Write>) -> Result<(), String> {
+        self.store.write(batch).map_err(|error| error.0)
+    }
+}
+
+struct MemoryLimit {
+    limit_bytes: usize,
+    size_bytes: usize,
+    was_reached: bool,
+}
+
+impl MemoryLimit {
+    /// A refused allocation shows only as a trap.
+    fn explain(&self, cause: wasmtime::Error) -> Error {
+        if self.was_reached { Error::OutOfMemory { limit_bytes: self.limit_bytes } } else { Error::runtime(cause) }
+    }
+}
+
+impl ResourceLimiter for MemoryLimit {
+    fn memory_growing(&mut self, _current: usize, desired: usize, _maximum: Option<usize>) -> wasmtime::Result<bool> {
+        self.was_reached = desired > self.limit_bytes;
+        if !self.was_reached {
+            self.size_bytes = desired;
+        }
+        Ok(!self.was_reached)
+    }
+
+    fn table_growing(&mut self, _current: usize, _desired: usize, _maximum: Option<usize>) -> wasmtime::Result<bool> {
+        Ok(true)
+    }
+}
