@@ -1,0 +1,31 @@
+//! Promise 1. Twins cannot be told apart, so as many records of each look must come out as there were changes.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Promise, Violation};
+use crate::Stream;
+
+/// A change may be lost if any of its records is `forfeit`.
+pub fn check(stream: &Stream, output: &[usize], forfeit: &[bool]) -> Result<(), Violation> {
+    let mut written: HashMap<usize, usize> = HashMap::new();
+    // A record that a host writes twice stands for no more than itself.
+    for (record, _) in stream.records.iter().zip(stream.passed(output)).filter(|(_, passed)| *passed) {
+        *written.entry(record.truth.look).or_default() += 1;
+    }
+    let forfeits = stream.records.iter().zip(forfeit).filter(|(_, is_forfeit)| **is_forfeit);
+    let mut settled: HashSet<usize> = forfeits.map(|(record, _)| record.truth.change).collect();
+    for record in stream.records.iter().filter(|record| settled.insert(record.truth.change)) {
+        match written.get_mut(&record.truth.look) {
+            Some(count @ 1..) => *count -= 1,
+            _ => return Promise::NoLoss.broken(format!("nothing came out for {record}")),
+        }
+    }
+    Ok(())
+}
+
+pub fn check_all_pass(stream: &Stream, output: &[usize]) -> Result<(), Violation> {
+    match stream.passed(output).iter().position(|passed| !passed) {
+        Some(number) => Promise::NoLoss.broken(format!("{} was dropped", stream.records[number])),
+        None => Ok(()),
+    }
+}

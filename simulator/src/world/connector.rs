@@ -1,0 +1,63 @@
+//! Sends the log to the broker, at least once.
+
+use fastrand::Rng;
+
+use super::Workload;
+use super::broker::Broker;
+use super::log::{Event, Kind};
+
+pub struct Connector<'a> {
+    pub broker: Broker<'a>,
+    /// Where in the log this run began.
+    start: usize,
+    /// No replay reaches below this.
+    floor: usize,
+    /// How far any run has read.
+    furthest: usize,
+}
+
+impl<'a> Connector<'a> {
+    pub fn new(workload: &'a Workload) -> Self {
+        Self { broker: Broker::new(workload), start: 0, floor: 0, furthest: 0 }
+    }
+
+    /// Sends some of the log and dies. Each partition may lose the last records that were meant for it.
+    pub fn crash(&mut self, log: &[Event], seed: u32) {
+        let random = &mut Rng::with_seed(seed.into());
+        let end = if random.bool() { log.len() } else { random.usize(self.start..=log.len()) };
+        let in_flight = if random.bool() { 0 } else { random.usize(..12).min(end - self.start) };
+        let cuts: Vec<usize> = self.broker.lanes().map(|_| end - random.usize(..=in_flight)).collect();
+        let first_lost = self.send(log, end, |lane| cuts[lane]);
+        let earliest = match random.u8(..4) {
+            0 => self.floor,
+            1 => self.start,
+            _ => first_lost.saturating_sub(6).max(self.floor),
+        };
+        self.start = random.usize(earliest..=first_lost);
+    }
+
+    /// Catches up, and then starts again with offsets that reach no further back.
+    pub fn start_afresh(&mut self, log: &[Event]) {
+        self.send(log, log.len(), |_| log.len());
+        (self.start, self.floor) = (log.len(), log.len());
+    }
+
+    /// Returns the number of the first event that did not arrive.
+    fn send(&mut self, log: &[Event], end: usize, cut: impl Fn(usize) -> usize) -> usize {
+        let (mut first_lost, mut first_transaction) = (end, None);
+        for (number, event) in log.iter().enumerate().take(end).skip(self.start) {
+            if event.is_fleeting() && number < self.furthest {
+                continue;
+            }
+            let knows_a_commit = *first_transaction.get_or_insert(event.transaction) != event.transaction;
+            let lane = self.broker.lane_for(event);
+            if number < cut(lane) {
+                self.broker.append(lane, number, event, knows_a_commit && event.kind != Kind::Read);
+            } else {
+                first_lost = first_lost.min(number);
+            }
+        }
+        self.furthest = self.furthest.max(end);
+        first_lost
+    }
+}

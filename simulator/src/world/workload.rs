@@ -1,0 +1,201 @@
+//! What happens upstream, as plain data. Any part of it can be left out, which is how a failure is shrunk.
+
+use fastrand::Rng;
+
+pub(super) const SESSIONS: usize = 3;
+
+/// A database and the form of its records.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flavor {
+    /// Transactions interleave, and the rows of a `COPY` share a position.
+    Postgresql,
+    /// The same, but the first transaction after a restart has no previous commit in its `sequence`.
+    PostgresqlForgetful,
+    /// The same after `ExtractNewRecordState`, which leaves no commit order and no truncates.
+    PostgresqlFlat,
+    /// The rows of a statement share a position.
+    Mysql,
+    /// A transaction has one position, and `row` starts again at each statement.
+    MysqlCompressed,
+    /// A transaction has one position, and a copy of an update shows another document.
+    Mongodb,
+    /// Transactions interleave, and every record gives its commit.
+    Sqlserver,
+}
+
+/// What a table's keys name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Keys {
+    /// One row each.
+    Unique,
+    /// Any number of rows, as under `message.key.columns`. The filter needs `keys_not_unique`.
+    NotUnique,
+    /// There are none, so a record lands on any partition.
+    None,
+}
+
+/// A table and its topic.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Table {
+    /// What its keys name.
+    pub keys: Keys,
+    /// The number of its topic's partitions.
+    pub partitions: u32,
+}
+
+/// One statement. It does nothing if another session holds a lock that it needs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Action {
+    /// An insert or an update.
+    Put { key: u32, value: u32 },
+    /// As `Put`, but no filter can read its record.
+    PutUnreadably { key: u32, value: u32 },
+    /// Equal rows at one position, under successive keys if keys are unique.
+    Copy { key: u32, value: u32, rows: u32 },
+    /// Updates one row to and fro.
+    Flip { key: u32, times: u32 },
+    /// A delete and its tombstone.
+    Delete { key: u32 },
+    /// A delete, a tombstone and an insert at one position.
+    MoveKey { key: u32, to: u32 },
+    /// Empties the table.
+    Truncate,
+}
+
+/// One thing that happens.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Step {
+    /// A session runs a statement. Tables are numbered modulo their count.
+    Statement { session: usize, table: usize, action: Action },
+    /// A session commits.
+    Commit { session: usize },
+    /// The connector sends a heartbeat.
+    Heartbeat,
+    /// The connector dies with records in flight, and starts again anywhere before the first that was lost.
+    Crash { seed: u32 },
+    /// Reads every row, without positions.
+    IncrementalSnapshot,
+    /// Reads rows at one position, and is killed after so many.
+    Snapshot { rows: usize },
+    /// The log is reset: new changes come at old positions.
+    Rewind,
+}
+
+/// The order in which a consumer reads the partitions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    /// As the records reached the broker.
+    Live,
+    /// One after another, as in a dump.
+    InTurn,
+    /// A few records at a time from any.
+    InBursts,
+}
+
+/// All that decides a [`Stream`](crate::Stream). Each field can be changed by itself.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Workload {
+    /// The database.
+    pub flavor: Flavor,
+    /// At least one, and at most three.
+    pub tables: Vec<Table>,
+    /// Keys and values are wrapped in schemas.
+    pub has_schemas: bool,
+    /// A tombstone follows each delete.
+    pub has_tombstones: bool,
+    /// There are topics of transaction markers and heartbeats.
+    pub has_metadata: bool,
+    /// The consumer joins after this many records.
+    pub missed: usize,
+    /// How it reads.
+    pub reading: Reading,
+    /// Decides where keyless records land, and the length of bursts.
+    pub seed: u64,
+    /// What happens.
+    pub steps: Vec<Step>,
+}
+
+impl Workload {
+    /// Draws a workload. Each has only some of the features, so that none always hides another.
+    pub fn random(seed: u64) -> Self {
+        use Flavor::*;
+        let random = &mut Rng::with_seed(seed);
+        let flavors =
+            [Postgresql, Postgresql, PostgresqlForgetful, PostgresqlFlat, Mysql, MysqlCompressed, Mongodb, Sqlserver];
+        let table = |random: &mut Rng| Table {
+            keys: pick(random, &[Keys::Unique, Keys::Unique, Keys::Unique, Keys::Unique, Keys::None, Keys::NotUnique]),
+            partitions: pick(random, &[1, 1, 2, 3]),
+        };
+        Self {
+            flavor: if random.u8(..8) == 0 { MysqlCompressed } else { pick(random, &flavors) },
+            tables: (0..pick(random, &[1, 1, 1, 2, 3])).map(|_| table(random)).collect(),
+            has_schemas: random.u8(..8) == 0,
+            has_tombstones: random.u8(..4) > 0,
+            has_metadata: random.u8(..8) == 0,
+            missed: if random.u8(..3) == 0 { random.usize(..24) } else { 0 },
+            reading: pick(random, &[Reading::Live, Reading::InTurn, Reading::InBursts]),
+            seed: random.u64(..),
+            steps: random_steps(random),
+        }
+    }
+
+    /// Draws a workload with a single topic, for a host that serves one.
+    pub fn of_one_topic(seed: u64, table: Table) -> Self {
+        Self { tables: vec![table], has_metadata: false, ..Self::random(seed) }
+    }
+}
+
+fn random_steps(random: &mut Rng) -> Vec<Step> {
+    // A rewind is noticed only in a long stream, and a visit is stored in chunks only if it is long.
+    let length = if random.u8(..40) == 0 { random.usize(200..600) } else { random.usize(4..60) };
+    let most_rows = if random.u8(..200) == 0 { 600 } else { pick(random, &[4, 4, 4, 24]) };
+    let (keys, values, sessions) =
+        (pick(random, &[1, 2, 4, 12]), pick(random, &[2, 3, 1000]), random.usize(1..=SESSIONS));
+    let mut sometimes = |weight: usize, one_in: u8| if random.u8(..one_in) == 0 { weight } else { 0 };
+    let rare = (600 / length).min(20);
+    let weights = [
+        200,
+        sometimes(20, 6),
+        sometimes(if most_rows > 24 { 5 } else { 40 }, 2),
+        sometimes(60, 2),
+        20 + sometimes(80, 2),
+        sometimes(40, 2),
+        sometimes(20, 3),
+        60 + sometimes(200, 2),
+        5,
+        2 * rare + sometimes(4 * rare, 2),
+        sometimes(rare, 6),
+        sometimes(rare, 6),
+        sometimes(rare, if length < 200 { 6 } else { 1 }),
+    ];
+    let total: usize = weights.iter().sum();
+    let step = |_| {
+        let mut rest = random.usize(..total);
+        let kind = weights.iter().position(|&weight| rest.checked_sub(weight).map(|less| rest = less).is_none());
+        let (session, table) = (random.usize(..sessions), random.usize(..6));
+        let (key, value) = (random.u32(..keys), random.u32(..values));
+        let statement = |action| Step::Statement { session, table, action };
+        match kind {
+            Some(0) => statement(Action::Put { key, value }),
+            Some(1) => statement(Action::PutUnreadably { key, value }),
+            Some(2) => statement(Action::Copy { key, value, rows: random.u32(2..=most_rows) }),
+            Some(3) => statement(Action::Flip { key, times: random.u32(2..6) }),
+            Some(4) => statement(Action::Delete { key }),
+            Some(5) => statement(Action::MoveKey { key, to: random.u32(..=keys) }),
+            Some(6) => statement(Action::Truncate),
+            Some(7) => Step::Commit { session },
+            Some(8) => Step::Heartbeat,
+            Some(9) => Step::Crash { seed: random.u32(..) },
+            Some(10) => Step::IncrementalSnapshot,
+            Some(11) => Step::Snapshot { rows: random.usize(..12) },
+            _ => Step::Rewind,
+        }
+    };
+    (0..length).map(step).collect()
+}
+
+pub(crate) fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
+    choices[random.usize(..choices.len())]
+}
