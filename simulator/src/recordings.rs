@@ -92,6 +92,19 @@ impl Recording {
         lines.concat()
     }
 
+    /// Returns the records that `output` holds. It must be some of this text's lines, unchanged and in order.
+    #[track_caller]
+    pub fn numbers_of(&self, output: &[u8]) -> Vec<usize> {
+        let mut rest = output;
+        let mut is_next = |number: &usize| {
+            let line = &self.text[self.dump.places[*number].span.clone()];
+            rest.strip_prefix(line).map(|after| rest = after).is_some()
+        };
+        let numbers = self.numbers().filter(&mut is_next).collect();
+        assert!(rest.is_empty(), "{}: this was not in the input: {:.300}", self.name, String::from_utf8_lossy(rest));
+        numbers
+    }
+
     /// Returns the real changes in `input` that are not among the `passed`, which are in order.
     pub fn lost(&self, input: Range<usize>, passed: &[usize]) -> Vec<usize> {
         let must_pass = |number: &usize| !self.repeats.contains(number) && !self.either.contains(number);

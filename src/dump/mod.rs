@@ -38,6 +38,8 @@ pub struct Place {
     pub line: u64,
     /// Its format has a place for a key.
     pub shows_key: bool,
+    /// It names its partition.
+    pub shows_partition: bool,
 }
 
 impl Dump {
@@ -102,7 +104,7 @@ impl Parser {
             };
             slot.offset = slot.offset.or(Some(-line.cast_signed()));
             batch.push_slot(&slot);
-            dump.places.push(Place { span, line, shows_key });
+            dump.places.push(Place { span, line, shows_key, shows_partition: slot.partition.is_some() });
         })
     }
 }

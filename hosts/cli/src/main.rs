@@ -1,1 +1,42 @@
-fn main() {}
+//! The floodmark program. It holds no rule: every verdict comes from the component, running in wasmtime.
+
+mod arguments;
+mod coordinate;
+mod dedup;
+mod input;
+mod manual;
+mod report;
+mod reset;
+mod state;
+mod status;
+mod suppress;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::arguments::{Arguments, Command, WrongUsage};
+
+fn main() -> ExitCode {
+    match run(Arguments::parse().command) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            report::say(format_args!("error: {error:#}"));
+            ExitCode::from(if error.is::<WrongUsage>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Dedup(arguments) => dedup::run(&arguments),
+        Command::Suppress(arguments) => suppress::run(&arguments),
+        Command::Oldest(arguments) => suppress::oldest(&arguments),
+        Command::Coordinate(command) => coordinate::run(&command),
+        Command::Status(arguments) => status::run(&arguments),
+        Command::Reset(arguments) => reset::run(&arguments),
+        Command::Completions { shell } => manual::print_completions(shell),
+        Command::ManPages { directory } => manual::write_pages(&directory),
+    }
+}

@@ -49,6 +49,8 @@ pub mod dedup {
 /// What a [`View`] takes and gives.
 pub mod view {
     pub use floodmark::watermarks::{Change, Delta, KeyValue, Partition, ViewSummary, Watermark};
+
+    pub use crate::watermarks::Reading;
 }
 
 /// What [`Coordinates`] takes and gives. These are the types of `wit/coordinates.wit`.

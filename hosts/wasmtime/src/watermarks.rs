@@ -3,7 +3,25 @@
 use crate::bindings::exports::floodmark::cdc::watermarks as wit;
 use crate::instance::Sandbox;
 use crate::view::{Change, Delta, KeyValue, Partition, ViewSummary, Watermark};
-use crate::{Error, Instance};
+use crate::{Batch, Error, Instance};
+
+/// What a Debezium record means for a view.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Reading {
+    /// Its commit time. Without one, recompute the delta and leave the watermarks as they are.
+    pub source_ts: Option<i64>,
+    /// What it touches.
+    pub delta: Delta,
+    /// Why it cannot be suppressed, if it cannot: one of a few fixed sentences.
+    pub reason: Option<String>,
+}
+
+impl Reading {
+    /// Returns the change to judge and commit, if the record gave its commit time.
+    pub fn change(&self) -> Option<Change> {
+        Some(Change { source_ts: self.source_ts?, delta: self.delta.clone() })
+    }
+}
 
 /// The watermarks of one materialized view.
 pub struct View<'a> {
@@ -15,6 +33,16 @@ impl Instance {
     /// Returns a view. Any name will do, and it needs no creating.
     pub fn view<'a>(&'a mut self, name: &'a str) -> View<'a> {
         View { instance: self, name }
+    }
+
+    /// Reads Debezium records as changes to a view that is partitioned by `columns`.
+    pub fn read_changes(&mut self, columns: &[String], batch: &Batch) -> Result<Vec<Reading>, Error> {
+        let readings = self.call(|exports, sandbox| {
+            exports.floodmark_cdc_watermarks().call_read_packed(sandbox, columns, batch.data(), batch.index())
+        })??;
+        let lift =
+            |wit::Reading { source_ts, delta, reason }| Ok(Reading { source_ts, delta: lift_delta(delta)?, reason });
+        readings.into_iter().map(lift).collect()
     }
 
     /// Lists the views that have a watermark, by name.

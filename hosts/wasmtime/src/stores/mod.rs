@@ -42,7 +42,7 @@ pub fn display_name(location: &str) -> String {
     if is_url(location) { self::redis::display_name(location) } else { location.into() }
 }
 
-/// A mistyped URL is not taken for a path, which would put its password into a message or a file name.
-fn is_url(location: &str) -> bool {
+/// Says whether a location is a URL. A mistyped one is no path, or its password would end up in a file name.
+pub fn is_url(location: &str) -> bool {
     location.contains("://") || location.starts_with("redis:") || location.starts_with("rediss:")
 }

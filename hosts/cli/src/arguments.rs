@@ -1,0 +1,111 @@
+//! The command line. Each command's own flags stand in its module.
+
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+use clap::{Args, Parser, Subcommand};
+use floodmark::limits::MAX_WINDOW;
+use floodmark_host::dedup::{DEFAULT_WINDOW, Settings, Strategy};
+
+use crate::{coordinate, dedup, reset, status, suppress};
+
+const EXAMPLES: &str = "\
+Examples:
+  kcat -C -J -e -b localhost -t shop.public.orders | floodmark dedup > clean.jsonl
+  floodmark dedup orders.jsonl --state orders.state --output clean.jsonl
+  floodmark status --state orders.state
+
+Data goes to standard output, and all else to standard error.
+The exit status is 0 on success, 2 on wrong usage, and 1 on any other failure.";
+
+/// Takes the repeats out of change-data-capture streams, and never a real change.
+#[derive(Debug, Parser)]
+#[command(name = "floodmark", version, after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    Dedup(dedup::Arguments),
+    Suppress(suppress::Arguments),
+    Oldest(suppress::OldestArguments),
+    /// Decode, encode or compare Venice's change coordinates
+    #[command(subcommand)]
+    Coordinate(coordinate::Command),
+    Status(status::Arguments),
+    Reset(reset::Arguments),
+    /// Print the completions for a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Write the manual pages into a directory
+    #[command(hide = true)]
+    ManPages {
+        directory: PathBuf,
+    },
+}
+
+/// The flags that choose what a filter drops.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Strategy")]
+pub struct FilterArguments {
+    /// What to drop
+    ///
+    /// window: a proven repeat of one of the last N changes.
+    /// full: a proven repeat of any earlier change; the state grows.
+    /// ordered: whatever lies below the highest position seen; THIS LOSES CHANGES that come out of order.
+    /// full-in-range: as full from --start to --end, and as ordered outside.
+    /// none: nothing.
+    #[arg(long, value_name = "NAME", default_value = "window", verbatim_doc_comment)]
+    #[arg(value_parser = PossibleValuesParser::new(Strategy::NAMES))]
+    strategy: String,
+
+    /// How many changes to hold in memory, over all partitions
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_WINDOW, value_parser = window, allow_negative_numbers = true)]
+    window: u32,
+
+    /// Where the range of full-in-range starts, in broker time; UTC unless it names an offset
+    #[arg(long, value_name = "TIME")]
+    start: Option<String>,
+
+    /// Where that range ends, inclusive
+    #[arg(long, value_name = "TIME")]
+    end: Option<String>,
+
+    /// From when changes are remembered for that range [default: an hour before --start]
+    #[arg(long, value_name = "TIME")]
+    pad_start: Option<String>,
+
+    /// A key may name several rows, as under message.key.columns
+    #[arg(long)]
+    keys_not_unique: bool,
+}
+
+impl FilterArguments {
+    pub fn settings(&self) -> Result<Settings, WrongUsage> {
+        let [start, end, pad_start] = [&self.start, &self.end, &self.pad_start].map(Option::as_deref);
+        let mut settings = Settings::default();
+        settings.strategy = Strategy::parse(&self.strategy, start, end, pad_start).map_err(WrongUsage::from_error)?;
+        settings.window = self.window;
+        settings.keys_not_unique = self.keys_not_unique;
+        Ok(settings)
+    }
+}
+
+fn window(text: &str) -> Result<u32, String> {
+    let size = text.trim().replace('_', "").parse().ok().filter(|size| (1..=MAX_WINDOW).contains(size));
+    size.ok_or_else(|| format!("the window is a whole number of changes, from 1 to {MAX_WINDOW}"))
+}
+
+/// A mistake in the command line that clap cannot see. The program exits with 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct WrongUsage(pub String);
+
+impl WrongUsage {
+    pub fn from_error(error: impl ToString) -> Self {
+        Self(error.to_string())
+    }
+}

@@ -1,0 +1,86 @@
+//! `floodmark dedup`: judge a chunk, write what passes, and only then commit.
+
+mod dropped;
+mod exact_file;
+mod files;
+mod input_mark;
+mod output;
+mod progress;
+mod scratch;
+mod session;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use floodmark_host::dedup::Settings;
+use floodmark_host::stores::{Access, Store};
+
+use self::session::Session;
+use crate::arguments::FilterArguments;
+use crate::input::Input;
+use crate::state;
+
+const EXAMPLES: &str = "\
+Examples:
+  See what a dump holds, and change nothing:
+    floodmark dedup orders.jsonl --dry-run > /dev/null
+  Follow a topic, and remember between runs:
+    kcat -C -J -u -b localhost -t shop.public.orders | floodmark dedup --state orders.state
+  Write each change exactly once, however often this is killed and run again:
+    floodmark dedup orders.jsonl --state orders.state --output clean.jsonl";
+
+/// Print the records that are no repeats, as they came
+///
+/// Reads the output of kcat -J, rpk topic consume or kafka-console-consumer, or bare values.
+/// A record is dropped only on proof that its change has passed before. Whatever cannot be read passes.
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// The dump; standard input if it is - or left out
+    file: Option<PathBuf>,
+
+    /// Remember between runs: in a file, or at a redis:// URL
+    #[arg(long, value_name = "PATH|URL")]
+    state: Option<String>,
+
+    /// Write to this file; with --state, a run that was killed goes on exactly where it was
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Log each dropped record here, with its reason and the record that it repeats
+    #[arg(long, value_name = "FILE")]
+    dropped: Option<PathBuf>,
+
+    /// Pass everything and store nothing; only report what would be dropped
+    #[arg(long)]
+    dry_run: bool,
+
+    #[command(flatten)]
+    filter: FilterArguments,
+}
+
+impl Arguments {
+    fn keeps_state(&self) -> bool {
+        self.state.is_some() && !self.dry_run
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let settings = arguments.filter.settings()?;
+    let input = Input::open(arguments.file.as_deref())?;
+    files::check_distinct(arguments, &input)?;
+    let judge_all = || {
+        let strategy = settings.strategy;
+        let filter = state::open_filter(open_store(arguments, &settings)?, settings)?;
+        Session::run(arguments, filter, strategy, input)
+    };
+    judge_all().map_err(|error| state::name_in(error, arguments.state.as_deref()))
+}
+
+fn open_store(arguments: &Arguments, settings: &Settings) -> Result<Box<dyn Store + Send>> {
+    if arguments.keeps_state() {
+        return state::open(arguments.state.as_deref(), Access::Create);
+    }
+    let stored = state::open(arguments.state.as_deref().filter(|it| !files::is_absent(it)), Access::Read)?;
+    Ok(if settings.strategy.archives() { Box::new(scratch::Scratch::over(stored)?) } else { stored })
+}

@@ -1,0 +1,45 @@
+//! `floodmark reset`.
+
+use anyhow::{Result, ensure};
+use floodmark_host::stores::{self, Access};
+
+use crate::{report, state};
+
+/// Forget one topic or one view
+///
+/// The next records of that topic are judged as if none had come before. No other process may have the state open.
+#[derive(Debug, clap::Args)]
+#[command(group = clap::ArgGroup::new("subject").required(true), after_help = "\
+Example:
+  floodmark reset --state orders.state --topic shop.public.orders")]
+pub struct Arguments {
+    /// The state: a file, or a redis:// URL
+    #[arg(long, value_name = "PATH|URL")]
+    state: String,
+
+    /// The topic to forget; "" for a dump that names none
+    #[arg(long, value_name = "NAME", group = "subject")]
+    topic: Option<String>,
+
+    /// The view to forget
+    #[arg(long, value_name = "NAME", group = "subject")]
+    view: Option<String>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    state::with_instance(Some(&arguments.state), Access::Write, |instance| {
+        let (kind, name, was_known) = match (&arguments.topic, arguments.view.as_deref().unwrap_or_default()) {
+            (Some(topic), _) => ("topic", topic.as_str(), instance.reset(state::STREAM, topic)?),
+            (None, name) => {
+                // A damaged view is still one to forget.
+                let was_known = !matches!(instance.view(name).oldest(), Ok(None));
+                instance.view(name).forget_all()?;
+                ("view", name, was_known)
+            }
+        };
+        let state = stores::display_name(&arguments.state);
+        ensure!(was_known, "{state} has no {kind} {name:?}\n  `floodmark status` lists what it has");
+        report::say(format_args!("forgot the {kind} {name:?}"));
+        Ok(())
+    })
+}

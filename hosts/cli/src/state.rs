@@ -1,0 +1,52 @@
+//! Starts the component on the store that `--state` names.
+
+use anyhow::{Result, anyhow};
+use floodmark_host::dedup::Settings;
+use floodmark_host::stores::{self, Access, MemoryStore, Store};
+use floodmark_host::{Component, DEFAULT_MEMORY_LIMIT_BYTES, Error, Filter, Instance};
+
+const MACHINE_CODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/floodmark.cwasm"));
+
+/// The stream that the program's filters use, in any store.
+pub const STREAM: &str = "default";
+
+/// Returns the component. On another kind of processor than it was built on, it is compiled again.
+pub fn component() -> Result<Component, Error> {
+    // SAFETY: the build script wrote this with `Component::serialize`.
+    unsafe { Component::deserialize(MACHINE_CODE) }.or_else(|_| Component::builtin())
+}
+
+pub fn start(store: impl Store + Send + 'static) -> Result<Instance, Error> {
+    Instance::with(&component()?, store, DEFAULT_MEMORY_LIMIT_BYTES)
+}
+
+pub fn open_filter(store: impl Store + Send + 'static, settings: Settings) -> Result<Filter, Error> {
+    Filter::open_in(Instance::with(&component()?, store, Filter::memory_limit_bytes(&settings))?, settings)
+}
+
+/// Without a location, the state lasts for this run only.
+pub fn open(location: Option<&str>, access: Access) -> Result<Box<dyn Store + Send>> {
+    Ok(match location {
+        Some(location) => stores::open(location, access)?,
+        None => Box::new(MemoryStore::default()),
+    })
+}
+
+/// Adds the state's name to an error about its contents. The component does not know it.
+pub fn name_in(error: anyhow::Error, location: Option<&str>) -> anyhow::Error {
+    match (error.downcast_ref(), location) {
+        (Some(Error::State(cause) | Error::Conflict(cause)), Some(location)) => {
+            anyhow!("{}: {cause}", stores::display_name(location))
+        }
+        _ => error,
+    }
+}
+
+/// Runs `work` on the state at `location`.
+pub fn with_instance<T>(
+    location: Option<&str>,
+    access: Access,
+    work: impl FnOnce(&mut Instance) -> Result<T>,
+) -> Result<T> {
+    work(&mut start(open(location, access)?)?).map_err(|error| name_in(error, location))
+}

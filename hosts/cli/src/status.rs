@@ -1,0 +1,111 @@
+//! `floodmark status`.
+
+use anyhow::Result;
+use floodmark::watermarks::lines;
+use floodmark_host::Instance;
+use floodmark_host::coordinate::Position;
+use floodmark_host::dedup::{PartitionStatus, Reason};
+use floodmark_host::stores::Access;
+use floodmark_host::view::ViewSummary;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::report::{self, counted};
+use crate::state;
+
+const COORDINATE_VERSION: u8 = 3;
+
+/// Show where each partition and each view stands
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Example:
+  floodmark status --state orders.state --json | jq '.partitions[] | [.topic, .partition, .offset]'")]
+pub struct Arguments {
+    /// The state: a file, or a redis:// URL
+    #[arg(long, value_name = "PATH|URL")]
+    state: String,
+
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    state::with_instance(Some(&arguments.state), Access::Read, |instance| {
+        let (partitions, views) = (instance.status(state::STREAM)?, instance.views()?);
+        let partitions: Vec<_> = partitions.into_iter().map(|it| (coordinate(instance, &it), it)).collect();
+        report::print(if arguments.json { as_json(&partitions, &views)? } else { as_text(&partitions, &views) })
+    })
+}
+
+/// Returns the text of the last coordinate, unless the records did not give all its parts.
+fn coordinate(instance: &mut Instance, status: &PartitionStatus) -> Option<String> {
+    let (partition, offset) = (status.partition?.try_into().ok()?, Position::Offset(status.last_offset?));
+    let mut coordinates = instance.coordinates();
+    let coordinate = coordinates.create(&status.topic, partition, &offset, None).ok()?;
+    coordinates.encode(&coordinate, COORDINATE_VERSION).ok()
+}
+
+fn as_text(partitions: &[(Option<String>, PartitionStatus)], views: &[ViewSummary]) -> String {
+    let mut text = String::new();
+    for (_, it) in partitions {
+        let partition = it.partition.map(|number| format!(" partition {number}")).unwrap_or_default();
+        let offset = it.last_offset.map(|offset| format!(" at offset {offset}")).unwrap_or_default();
+        text += &format!("topic {:?}{partition}{offset}\n", it.topic);
+        text += &format!("  strategy {}, {} of a window of {}", it.strategy.name(), it.remembered, it.window);
+        text.extend(it.sources.iter().map(|source| format!(", source {source:?}")));
+        text += &format!("\n  {}\n", report::summary(&it.counters).replace('\n', "\n  "));
+    }
+    for view in views {
+        text += &format!("view {:?}: {}", view.name, counted(view.partitions, "partition"));
+        if let Some(oldest) = &view.oldest {
+            text +=
+                &format!(", oldest watermark {} in {}", oldest.source_ts, lines::print_partition(&oldest.partition));
+        }
+        text += "\n";
+    }
+    if text.is_empty() { "the state is empty\n".into() } else { text }
+}
+
+fn as_json(partitions: &[(Option<String>, PartitionStatus)], views: &[ViewSummary]) -> Result<String> {
+    #[derive(serde::Serialize)]
+    struct Status<'a> {
+        partitions: Vec<Value>,
+        views: Vec<View<'a>>,
+    }
+
+    #[derive(serde::Serialize)]
+    struct View<'a> {
+        name: &'a str,
+        partitions: u64,
+        oldest: Option<i64>,
+        /// Raw, so that numbers keep their spelling.
+        oldest_partition: Option<Box<RawValue>>,
+    }
+
+    let partition = |(coordinate, it): &(Option<String>, PartitionStatus)| {
+        json!({
+            "topic": it.topic,
+            "partition": it.partition,
+            "offset": it.last_offset,
+            "coordinate": coordinate,
+            "strategy": it.strategy.name(),
+            "window": it.window,
+            "remembered": it.remembered,
+            "sources": it.sources,
+            "records": it.counters.records(|_| true),
+            "passed": it.counters.records(Reason::passes),
+            "dropped": it.counters.records(|reason| !reason.passes()),
+            "reasons": Value::from_iter(it.counters.by_reason().map(|(reason, count)| (reason.name(), count))),
+            "replays": it.counters.replays,
+            "rewinds": it.counters.rewinds,
+        })
+    };
+    let mut status = Status { partitions: partitions.iter().map(partition).collect(), views: Vec::new() };
+    for ViewSummary { name, partitions, oldest } in views {
+        let key = oldest.as_ref().map(|it| RawValue::from_string(lines::print_partition(&it.partition))).transpose()?;
+        let oldest = oldest.as_ref().map(|it| it.source_ts);
+        status.views.push(View { name, partitions: *partitions, oldest, oldest_partition: key });
+    }
+    Ok(serde_json::to_string(&status)? + "\n")
+}

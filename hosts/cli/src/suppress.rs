@@ -1,0 +1,113 @@
+//! `floodmark suppress` and `floodmark oldest`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use clap::builder::NonEmptyStringValueParser;
+use floodmark::watermarks::lines;
+use floodmark_host::Instance;
+use floodmark_host::stores::Access;
+use floodmark_host::view::{Change, Reading};
+
+use crate::input::{Chunk, Chunks, Input, Next};
+use crate::report::{self, Warnings, counted};
+use crate::state;
+
+/// Say which partitions of a view each change still has to recompute
+///
+/// Reads lines such as {"source_ts": 100, "partitions": [["eu", 7]]}, where "partitions": "all" is the whole view.
+/// Prints a line for each: the partitions that have applied nothing newer, or null if none is left.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  floodmark suppress --view totals --state views.state changes.jsonl
+  kcat -C -J -b localhost -t shop.public.orders | floodmark suppress --view totals --by region")]
+pub struct Arguments {
+    /// The input; standard input if it is - or left out
+    file: Option<PathBuf>,
+
+    /// The view whose watermarks to use
+    #[arg(long, value_name = "NAME")]
+    view: String,
+
+    /// Read Debezium records, and take the partitions from these columns
+    #[arg(long, value_name = "COLUMN,…", value_delimiter = ',', value_parser = NonEmptyStringValueParser::new())]
+    by: Vec<String>,
+
+    /// Keep the watermarks between runs: in a file, or at a redis:// URL
+    #[arg(long, value_name = "PATH|URL")]
+    state: Option<String>,
+}
+
+/// Print the least watermark of a view, or null
+#[derive(Debug, clap::Args)]
+pub struct OldestArguments {
+    /// The view
+    #[arg(long, value_name = "NAME")]
+    view: String,
+
+    /// The state: a file, or a redis:// URL
+    #[arg(long, value_name = "PATH|URL")]
+    state: String,
+}
+
+pub fn oldest(arguments: &OldestArguments) -> Result<()> {
+    let oldest =
+        state::with_instance(Some(&arguments.state), Access::Read, |it| Ok(it.view(&arguments.view).oldest()?))?;
+    report::print(format!("{}\n", serde_json::Value::from(oldest.map(|oldest| oldest.source_ts))))
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let input = Input::open(arguments.file.as_deref())?;
+    let columns: Vec<String> = arguments.by.iter().map(|column| column.trim().into()).collect();
+    state::with_instance(arguments.state.as_deref(), Access::Create, |instance| {
+        let name = input.name.clone();
+        let (mut chunks, mut warnings) = (Chunks::start(input, 0), Warnings::default());
+        let (mut changes, mut suppressed) = (0, 0);
+        while let Next::Chunk(chunk) = chunks.next(None)? {
+            let (readings, outcome) = if columns.is_empty() {
+                read_deltas(&chunk)
+            } else {
+                (instance.read_changes(&columns, &chunk.dump.batch)?, Ok(()))
+            };
+            for (reading, place) in readings.iter().zip(&chunk.dump.places) {
+                if let Some(reason) = &reading.reason {
+                    warnings.warn(reason, format_args!("line {}: {reason}", place.line));
+                }
+            }
+            changes += readings.len() as u64;
+            suppressed += answer(instance, &arguments.view, readings)?;
+            outcome.map_err(|error| error.context(name.clone()))?;
+            chunks.recycle(chunk);
+        }
+        report::say(format_args!("{} in, {suppressed} suppressed", counted(changes, "change")));
+        Ok(())
+    })
+}
+
+/// Reads as far as the first malformed line.
+fn read_deltas(chunk: &Chunk) -> (Vec<Reading>, Result<()>) {
+    let mut readings = Vec::new();
+    let outcome = chunk.dump.places.iter().try_for_each(|place| {
+        let Change { source_ts, delta } =
+            lines::parse(&chunk.text()[place.span.clone()]).map_err(|cause| anyhow!("line {}: {cause}", place.line))?;
+        readings.push(Reading { source_ts: Some(source_ts), delta, reason: None });
+        Ok(())
+    });
+    (readings, outcome)
+}
+
+/// Prints the survivors, and only then advances the watermarks. Returns how many changes have none.
+fn answer(instance: &mut Instance, view: &str, readings: Vec<Reading>) -> Result<u64> {
+    let changes: Vec<Change> = readings.iter().filter_map(Reading::change).collect();
+    let mut judged = instance.view(view).judge(&changes)?.into_iter();
+    let (mut text, mut suppressed) = (String::new(), 0);
+    for Reading { source_ts, delta, .. } in readings {
+        let survivors = if source_ts.is_some() { judged.next().flatten() } else { Some(delta) };
+        suppressed += u64::from(survivors.is_none());
+        text.extend([lines::print(source_ts, survivors.as_ref()).as_str(), "\n"]);
+    }
+    report::print(text)?;
+    instance.view(view).commit(&changes)?;
+    Ok(suppressed)
+}
