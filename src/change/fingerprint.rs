@@ -21,6 +21,11 @@ impl Fingerprint {
         Self { member: self.member.wrapping_add(2 * u64::from(n - 1)), ..self }
     }
 
+    /// Undoes [`Fingerprint::occurrence`], given the low bits of the first occurrence's `member`.
+    pub fn twins_before(self, first_member: u32) -> u32 {
+        (self.member as u32).wrapping_sub(first_member) / 2
+    }
+
     /// Names the tombstone of this delete.
     #[inline]
     pub fn tombstone(self) -> Self {

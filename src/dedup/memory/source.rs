@@ -71,6 +71,7 @@ impl Source {
         let has_visit = self.visit.serial > 0;
         self.first.get_or_insert(*position);
         if has_visit && self.visit.position.is_same(position) {
+            self.visit.has_mixed_times |= time_ms != self.visit.time_ms;
             return;
         }
         let is_from_below = has_visit && self.visit.position.is_below(position);
@@ -87,6 +88,7 @@ impl Source {
         let is_fresh = is_new_mark && self.rewind.is_none_or(|rewind| rewind.old_mark.is_exceeded_by(position));
         self.mark.raise(position);
         self.visit.restart(*position, now, is_fresh, is_from_below);
+        (self.visit.time_ms, self.visit.has_mixed_times) = (time_ms, false);
     }
 
     /// Says whether an entry of this source still leaves its row in doubt.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::Clock;
 use super::ring::{Index, Ring};
-use crate::change::{Position, RowId};
+use crate::change::{Fingerprint, Position, RowId};
 
 /// Up to this many tallies are searched without an index, and are not charged to the window.
 const SHORT_VISIT: usize = 16;
@@ -19,6 +19,8 @@ pub struct Tally {
     family: u64,
     #[serde(with = "postcard::fixint::le")]
     row: u32,
+    #[serde(with = "postcard::fixint::le")]
+    member: u32,
     occurrence: u32,
 }
 
@@ -45,6 +47,11 @@ pub struct Visit {
     pub is_from_below: bool,
     /// Some doubt waits for the partition to move up from here.
     pub holds_doubt: bool,
+    /// The source's time at its first record.
+    pub time_ms: Option<i64>,
+    /// Another time has come since. MySQL misdates the rest of a transaction in which it resumes, so from there on a
+    /// copy can look new.
+    pub has_mixed_times: bool,
     is_outgrown: bool,
     #[serde(skip, default = "no_tallies")]
     tallies: Ring<Tally>,
@@ -72,6 +79,8 @@ impl Visit {
             is_fresh: false,
             is_from_below: false,
             holds_doubt: false,
+            time_ms: None,
+            has_mixed_times: false,
             is_outgrown: false,
             tallies: no_tallies(),
             indexes: None,
@@ -99,9 +108,10 @@ impl Visit {
 
     /// Counts a record. `unique_row` is its row, if that cannot make this change twice running.
     #[inline]
-    pub fn count(&mut self, family: u64, row: Option<RowId>, unique_row: bool, limit: usize) -> Occurrence {
+    pub fn count(&mut self, name: Fingerprint, row: Option<RowId>, unique_row: bool, limit: usize) -> Occurrence {
+        let family = name.family;
         let short_row = row.map_or(0, |row| row.get() as u32);
-        let before = self.occurrences(family);
+        let before = self.last_of_family(family).map_or(0, |tally| tally.occurrence);
         if before > 0 && unique_row && self.last_of_row(short_row).is_some_and(|last| last.family == family) {
             return Occurrence::Again(before);
         }
@@ -111,21 +121,24 @@ impl Visit {
         if self.is_outgrown {
             return Occurrence::Uncounted;
         }
-        self.tallies.push(Tally { family, row: short_row, occurrence: before + 1 });
+        self.tallies.push(Tally { family, row: short_row, member: name.member as u32, occurrence: before + 1 });
         Occurrence::Next(before + 1)
     }
 
-    /// Returns how often this change has come in the visit.
+    /// Says whether this very occurrence of a change, or the delete of this tombstone, has come in the visit.
+    pub fn has_met(&mut self, name: Fingerprint) -> bool {
+        self.last_of_family(name.family).is_some_and(|tally| name.twins_before(tally.member) < tally.occurrence)
+    }
+
     #[inline]
-    pub fn occurrences(&mut self, family: u64) -> u32 {
+    fn last_of_family(&mut self, family: u64) -> Option<&Tally> {
         let is_wanted = |tally: &Tally| tally.family == family;
-        let found = if self.tallies.len() <= SHORT_VISIT {
+        if self.tallies.len() <= SHORT_VISIT {
             self.tallies.newest(SHORT_VISIT).rfind(|tally| is_wanted(tally))
         } else {
             let index = &mut self.indexes.get_or_insert_default().by_family;
             index.find(&self.tallies, |tally| Some(tally.family as u32), family as u32, is_wanted)
-        };
-        found.map_or(0, |tally| tally.occurrence)
+        }
     }
 
     /// Returns the tallies after the first `skipped`.

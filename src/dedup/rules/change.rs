@@ -22,7 +22,7 @@ impl Case<'_> {
         } else {
             let is_unique = row.is_some() && !self.settings.keys_not_unique && !change.can_follow_itself;
             let limit = self.settings.window as usize;
-            let occurrence = self.source(source).visit.count(change.fingerprint.family, row, is_unique, limit);
+            let occurrence = self.source(source).visit.count(change.fingerprint, row, is_unique, limit);
             let name = match occurrence {
                 Occurrence::Next(n) | Occurrence::Again(n) => change.fingerprint.occurrence(n),
                 Occurrence::Uncounted => change.fingerprint,
@@ -58,8 +58,9 @@ impl Case<'_> {
         name: Fingerprint,
         occurrence: Occurrence,
     ) -> Ruling {
-        let (is_fresh, is_at_first) = (self.source(source).visit.is_fresh, self.source(source).is_at_first());
-        let mut arrival = Arrival { address: change.position.address, occurrence, is_at_first, may_be_missed: false };
+        let log = self.source(source);
+        let (is_fresh, is_suspect) = (log.visit.is_fresh, log.is_at_first() || log.visit.has_mixed_times);
+        let mut arrival = Arrival { address: change.position.address, occurrence, is_suspect, may_be_missed: false };
         // Most records lie above everything seen, and need no look-up.
         if is_fresh && !matches!(occurrence, Occurrence::Again(_)) {
             return Ok(self.pass_unknown(source, row, name, &arrival, None).into());
@@ -98,13 +99,15 @@ impl Case<'_> {
         if row.is_none() {
             return Ok(self.judge_known_without_key(source, earlier, address));
         }
-        if earlier.clock() >= self.standing().stirred {
+        let was_doubtful = earlier.flags().has(Flags::DOUBTFUL);
+        if earlier.clock() >= self.standing().stirred && !was_doubtful {
             return Ok(self.repeat_of(earlier));
         }
         let history = self.row_history(source, row, address)?;
         let rewound_at = self.source(source).rewind.map(|rewind| rewind.began);
         let is_in_doubt = earlier.clock() < self.standing().keyed_doubt_before
-            || history.is_some_and(|history| history.casts_doubt_on(earlier.clock(), rewound_at));
+            || history.is_some_and(|history| history.casts_doubt_on(earlier.clock(), rewound_at))
+            || was_doubtful && history.is_some_and(|history| history.comes_before(earlier.fingerprint));
         if !is_in_doubt {
             return Ok(self.repeat_of(earlier));
         }

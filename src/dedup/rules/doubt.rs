@@ -30,6 +30,13 @@ impl RowHistory {
         self.passed_at > clock && (self.is_in_doubt || spans_rewind)
     }
 
+    /// Says whether the row's last output has come in this visit before `name`, although it passed after it.
+    ///
+    /// What passed as `name` was then a copy that was taken for a twin, and the real twin is only now here.
+    pub fn comes_before(&self, name: Fingerprint) -> bool {
+        self.is_in_visit && self.fingerprint != name && self.fingerprint != name.tombstone()
+    }
+
     /// Returns the flags of a repeat that passes, and its row's highest address.
     pub fn after_passing_again(history: Option<Self>, address: u64) -> (Flags, u64) {
         let highest = history.and_then(|history| history.highest).unwrap_or(address);
@@ -42,8 +49,8 @@ impl RowHistory {
 pub struct Arrival {
     pub address: u64,
     pub occurrence: Occurrence,
-    /// Its position is the first seen, which may have been joined half way.
-    pub is_at_first: bool,
+    /// Its position is the first seen, which may have been joined half way, or its visit has mixed times.
+    pub is_suspect: bool,
     /// It lies below the first position seen, or not above the highest forgotten.
     pub may_be_missed: bool,
 }
@@ -62,7 +69,9 @@ impl Arrival {
             Occurrence::Next(1) => Reason::New,
             _ => Reason::Twin,
         };
-        let flags = if reason == Reason::New && !self.is_at_first {
+        // What follows a possible copy at one position is as likely to be one.
+        let follows_doubt = highest == Some(self.address) && history.is_some_and(|history| history.is_in_doubt);
+        let flags = if reason == Reason::New && !self.is_suspect && !follows_doubt {
             Flags::default()
         } else {
             doubtful(is_older || self.may_be_missed || history.is_some_and(|history| history.is_out_of_place), true)
@@ -93,7 +102,7 @@ impl Case<'_> {
             highest,
             is_in_doubt,
             is_out_of_place: latest.flags().has(Flags::OUT_OF_PLACE),
-            is_in_visit: highest == Some(address) && own.visit.occurrences(latest.fingerprint.family) > 0,
+            is_in_visit: highest == Some(address) && own.visit.has_met(latest.fingerprint),
         }))
     }
 

@@ -12,6 +12,11 @@ pub fn of_stream(space: Space, stream: &str) -> Key {
     Key::new(space).text(stream)
 }
 
+/// Is there only while a commit has written its bookmark and not yet all its heads.
+pub fn of_unfinished_commit(stream: &str) -> Vec<u8> {
+    of_stream(Space::Bookmark, stream).text("unfinished").into_vec()
+}
+
 pub fn of_partition(space: Space, stream: &str, partition: &Partition) -> Key {
     of_stream(space, stream).text(&partition.topic).integer(partition.number.map_or(NO_PARTITION, i64::from))
 }

@@ -18,10 +18,10 @@ pub fn load(store: &mut dyn Store, settings: &Settings) -> Result<(Memory, Journ
         if !settings.strategy.can_follow(&head.strategy) {
             return Err(conflict(&head.strategy, &settings.strategy));
         }
-        let Head { strategy, window, clock, first_chunk, entries, visits, mut standing } = head;
+        let Head { strategy, window, clock, stored, entries, visits, mut standing } = head;
         standing.remembered = 0;
         partitions.add(&topic, number, standing);
-        heads.push(Head { strategy, window, clock, first_chunk, entries, visits, standing: () });
+        heads.push(Head { strategy, window, clock, stored, entries, visits, standing: () });
     }
     let clock = heads.iter().map(|head| head.clock).max().unwrap_or(1);
     let mut loader = Loader { stream: &settings.stream, partitions, heads, leftovers: Vec::new() };
@@ -39,7 +39,12 @@ pub fn load(store: &mut dyn Store, settings: &Settings) -> Result<(Memory, Journ
     let mut memory =
         Memory { window: Window::new(entries, size, clock), archive: Archive::default(), partitions, visit_weight };
     excess.into_iter().for_each(|entry| memory.retire(entry, settings));
-    Ok((memory, Journal { unsaved_from: clock, leftovers }))
+
+    let is_unfinished = store.get(&[keys::of_unfinished_commit(&settings.stream)])?.pop().flatten().is_some();
+    for partition in (0..memory.partitions.all.len()).filter(|_| is_unfinished) {
+        memory.partitions.touch(partition).standing.doubt_everything(clock);
+    }
+    Ok((memory, Journal { unsaved_from: clock, leftovers, is_unfinished }))
 }
 
 fn conflict(stored: &Strategy, wanted: &Strategy) -> Error {
@@ -79,7 +84,7 @@ impl Loader<'_> {
         let mut chunk: Option<Chunk> = None;
         for entry in bytes.as_chunks().0.iter().map(|bytes| Entry::from_stored(bytes, number)) {
             let clock: Clock = entry.clock();
-            if !(head.first_chunk..head.clock).contains(&clock) {
+            if !head.stored.contains(&clock) {
                 break;
             }
             if entry.source() >= partition.standing.sources.len() {

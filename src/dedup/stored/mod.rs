@@ -9,6 +9,7 @@ mod load;
 mod save;
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 pub use inspect::{bookmark, reset, status};
 pub use keys::partition_of_key;
@@ -27,10 +28,11 @@ const TALLIES_PER_CHUNK: usize = 256;
 struct Head<Standing> {
     strategy: Strategy,
     window: u32,
-    /// The filter's clock at this commit. Entries from then on do not count.
+    /// The filter's clock at this commit.
     clock: Clock,
-    /// Chunks that begin before this do not count.
-    first_chunk: Clock,
+    /// Only chunks that begin in this range count, and only up to its end. A write that stopped half way can have
+    /// added entries to the last.
+    stored: Range<Clock>,
     /// The number of entries in the chunks that count, which shows if one is missing.
     entries: u32,
     /// For each source, the number of chunks of its visit, and the tallies after those.
@@ -77,4 +79,6 @@ pub struct Journal {
     unsaved_from: Clock,
     /// Keys that a write left behind when it stopped half way.
     leftovers: Vec<Vec<u8>>,
+    /// The store holds the sign of a commit that stopped half way.
+    is_unfinished: bool,
 }

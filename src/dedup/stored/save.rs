@@ -26,8 +26,14 @@ pub fn save(
     let mut commit = Commit { settings, clock: memory.window.clock(), puts: Vec::new(), deletes: Vec::new() };
 
     // An old bookmark beside new state would have the host cut off output that the filter takes as written.
-    let bookmark_key = keys::of_stream(Space::Bookmark, &settings.stream).into_vec();
-    commit.puts.extend(bookmark.map(|bookmark| value::put(bookmark_key, &Entries(bookmark))));
+    // A new one beside old state has it skip records that the filter has not seen, so that must show.
+    if let Some(bookmark) = bookmark {
+        commit.puts.push(value::put(keys::of_unfinished_commit(&settings.stream), &()));
+        commit.puts.push(value::put(keys::of_stream(Space::Bookmark, &settings.stream).into_vec(), &Entries(bookmark)));
+    }
+    if std::mem::take(&mut journal.is_unfinished) || bookmark.is_some() {
+        commit.deletes.push(keys::of_unfinished_commit(&settings.stream));
+    }
     commit.puts.extend(journal.leftovers.drain(..).map(|key| (key, None)));
     commit.puts.extend(memory.archive.take_writes());
 
@@ -123,11 +129,12 @@ impl Commit<'_> {
 
     fn put_head(&mut self, partition: &mut Partition) {
         partition.saved.visits.resize(partition.standing.sources.len(), SavedVisit::default());
+        let ends = partition.saved.chunks.front().zip(partition.saved.chunks.back());
         let head = Head {
             strategy: self.settings.strategy,
             window: self.settings.window,
             clock: self.clock,
-            first_chunk: partition.saved.chunks.front().map_or(self.clock, |chunk| chunk.first),
+            stored: ends.map_or(0..0, |(oldest, newest)| oldest.first..newest.last + 1),
             entries: partition.saved.entries as u32,
             visits: (0..partition.saved.visits.len()).map(|source| self.put_visit(partition, source)).collect(),
             standing: &partition.standing,
