@@ -70,7 +70,7 @@ pub struct Truth {
     pub lane: usize,
     /// The same for two records only if one is a repeat of the other.
     pub change: usize,
-    /// The same for a change, its repeats and its twins, any of which can stand in for another.
+    /// The same for records that say the same, any of which can stand in for another.
     pub look: usize,
     /// What a filter can make of it.
     pub form: Form,
@@ -80,6 +80,8 @@ pub struct Truth {
     pub effect: Effect,
     /// Its position.
     pub place: Place,
+    /// Its source time is wrong, so it does not look like its other copies.
+    pub is_misdated: bool,
 }
 
 /// What a filter can make of a record.
@@ -151,10 +153,7 @@ impl Delivered {
 impl fmt::Display for Delivered {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Truth { change, look, form, key, effect, place: Place { commit, address }, .. } = self.truth;
-        write!(formatter, "{}/{}@{}: change {change}", self.topic.name, self.partition, self.offset)?;
-        if look != change {
-            write!(formatter, " (twin of {look})")?;
-        }
+        write!(formatter, "{}/{}@{}: change {change}, look {look},", self.topic.name, self.partition, self.offset)?;
         let key = key.map_or("no key".into(), |key| format!("key {key}"));
         let form = match form {
             Form::Change { .. } => "",

@@ -5,6 +5,8 @@ mod loss;
 mod repeats;
 mod rewriting;
 
+use std::collections::HashMap;
+
 use floodmark::dedup::{Settings, Strategy};
 
 use crate::{Delivered, Form, Place, Stream};
@@ -75,22 +77,29 @@ impl Stream {
     /// Says of each record whether `strategy` drops it for lying below an earlier one of its partition.
     fn below_the_mark(&self, strategy: &Strategy) -> Vec<bool> {
         let mut marks = vec![Place::default(); self.lanes];
+        let mut last_was_below = HashMap::new();
         let is_below = |record: &Delivered| {
             let is_ordered = match strategy {
                 Strategy::FullInRange(range) => !(range.start_ms()..=range.end_ms()).contains(&record.timestamp_ms),
                 _ => *strategy == Strategy::Ordered,
             };
             let mark = &mut marks[record.truth.lane];
-            if !matches!(record.truth.form, Form::Change { .. } | Form::Tombstone) {
-                return false;
-            }
-            *mark = record.truth.place.max(*mark);
-            is_ordered && record.truth.place < *mark
+            let was_below = last_was_below.entry((record.truth.lane, record.truth.key)).or_default();
+            *was_below = match record.truth.form {
+                Form::Change { .. } => {
+                    *mark = record.truth.place.max(*mark);
+                    is_ordered && record.truth.place < *mark
+                }
+                // It goes with its delete.
+                Form::Tombstone => *was_below,
+                Form::Marker | Form::Nameless => false,
+            };
+            *was_below
         };
         self.records.iter().map(is_below).collect()
     }
 
-    fn passed(&self, output: &[usize]) -> Vec<bool> {
+    pub(crate) fn passed(&self, output: &[usize]) -> Vec<bool> {
         let mut passed = vec![false; self.records.len()];
         output.iter().for_each(|&number| passed[number] = true);
         passed

@@ -16,14 +16,19 @@ const SHORT_VISIT: usize = 16;
 /// Counts the records that have passed.
 type Clock = usize;
 
+/// A look, and which of its occurrences in a visit.
+type Name = (usize, usize);
+
 #[derive(Default)]
 struct Partition {
     visit: Visit,
     highest: Option<(Place, u64)>,
-    /// When each occurrence of each look last passed.
-    passed: HashMap<(usize, usize), Clock>,
-    /// When something doubtful last passed for each key, for any key, and for all keys.
-    doubts: HashMap<Option<u32>, Clock>,
+    /// When each name last passed.
+    passed: HashMap<Name, Clock>,
+    /// The last change that passed for each key.
+    last_passed: HashMap<Option<u32>, Name>,
+    /// When something doubtful last passed for each key (and where), for any key, and for all keys.
+    doubts: HashMap<Option<u32>, (Clock, Option<Place>)>,
     stirred: Clock,
     all_in_doubt: Clock,
     /// For each key, the look of its last change, that change's occurrence, and whether it was plainly new.
@@ -35,11 +40,16 @@ struct Visit {
     place: Option<Place>,
     is_above_all: bool,
     is_from_below: bool,
+    is_misdated: bool,
     length: usize,
     counts: HashMap<usize, usize>,
 }
 
 pub fn check(stream: &Stream, settings: &Settings, output: &[usize]) -> Result<usize, Violation> {
+    // When a rewind starts a new mark is the filter's own choice.
+    if stream.has_rewound && matches!(settings.strategy, Strategy::Ordered | Strategy::FullInRange(_)) {
+        return Ok(0);
+    }
     let mut partitions: Vec<Partition> = (0..stream.lanes).map(|_| Partition::default()).collect();
     let (mut now, mut required) = (1, 0);
     let below_the_mark = stream.below_the_mark(&settings.strategy);
@@ -56,21 +66,15 @@ pub fn check(stream: &Stream, settings: &Settings, output: &[usize]) -> Result<u
             Strategy::None => false,
         };
         let is_proven =
-            earlier.is_some_and(|then| is_remembered(then) && partition.proves(stream, settings, record, then));
-        if is_proven && !(stream.has_rewound && settings.strategy == Strategy::Ordered)
-            || is_below_mark && !stream.has_rewound
-        {
+            earlier.is_some_and(|then| is_remembered(then) && partition.proves(stream, settings, record, name, then));
+        if is_proven || is_below_mark {
             if has_passed {
                 return Promise::NoProvableRepeats.broken(format!("{record} passed"));
             }
             required += 1;
         }
         if has_passed {
-            let is_new = is_new && !partition.may_be_uncounted(stream, settings);
-            if !partition.may_be_uncounted(stream, settings) {
-                partition.passed.insert(name, now);
-            }
-            partition.note_pass(stream, record, is_new, now);
+            partition.note_pass(stream, settings, record, name, is_new, now);
             now += 1;
         }
     }
@@ -81,7 +85,7 @@ impl Partition {
     /// Returns which occurrence of its look a record is, if it has a name, and whether it is plainly new.
     fn count(&mut self, stream: &Stream, record: &Delivered) -> (Option<usize>, bool) {
         let truth = &record.truth;
-        let last = self.last.remove(&truth.key);
+        let last = self.last.get(&truth.key).copied();
         let can_follow_itself = match truth.form {
             Form::Nameless => return (None, false),
             Form::Marker => return (Some(1), true),
@@ -95,7 +99,8 @@ impl Partition {
             truth.effect == Effect::Clear || !can_follow_itself && last.is_some_and(|last| last.0 == truth.look);
         *count += usize::from(is_first || !is_again);
         self.visit.length += 1;
-        let is_new = is_first && self.visit.is_above_all;
+        self.visit.is_misdated |= truth.is_misdated;
+        let is_new = is_first && self.visit.is_above_all && !self.visit.is_misdated;
         self.last.insert(truth.key, (truth.look, *count, is_new));
         (Some(*count), is_new)
     }
@@ -104,7 +109,8 @@ impl Partition {
         if self.visit.place.is_some_and(|own| own.address == place.address) {
             return;
         }
-        let is_above = |other: Place, address| other < place && (address < place.address || !stream.hides_commits);
+        let trusts_commits = !stream.hides_commits && !stream.has_rewound;
+        let is_above = |other: Place, address| other < place && (address < place.address || trusts_commits);
         self.visit = Visit {
             place: Some(place),
             is_above_all: self.highest.is_some_and(|(highest, address)| is_above(highest, address)),
@@ -121,26 +127,48 @@ impl Partition {
     }
 
     /// Says whether nothing stands in the way of dropping a record that passed `then`.
-    fn proves(&self, stream: &Stream, settings: &Settings, record: &Delivered, then: Clock) -> bool {
+    fn proves(&self, stream: &Stream, settings: &Settings, record: &Delivered, name: Name, then: Clock) -> bool {
         let truth = &record.truth;
+        // The output and this visit disagree on the order of the key's changes, so a twin may have been miscounted.
+        let is_overtaken = |last: &Name| *last != name && self.visit.counts.get(&last.0) >= Some(&last.1);
         let doubt = match truth.key {
             _ if truth.form == Form::Marker => 0,
             _ if truth.effect == Effect::Clear => self.stirred,
-            None if record.topic.partitions > 1 && !self.visit.is_from_below => return false,
+            _ if self.may_be_dealt_afresh(record) => return false,
             None => self.all_in_doubt,
-            key => self.doubts.get(&key).copied().unwrap_or(0).max(self.all_in_doubt),
+            key if self.last_passed.get(&key).is_some_and(is_overtaken) => return false,
+            key => self.doubts.get(&key).map_or(0, |doubt| doubt.0).max(self.all_in_doubt),
         };
         then >= doubt && !self.may_be_uncounted(stream, settings)
     }
 
-    fn note_pass(&mut self, stream: &Stream, record: &Delivered, is_new: bool, now: Clock) {
-        if !is_new {
-            self.doubts.insert(record.truth.key, now);
+    fn may_be_dealt_afresh(&self, record: &Delivered) -> bool {
+        record.truth.key.is_none() && record.topic.partitions > 1 && !self.visit.is_from_below
+    }
+
+    fn note_pass(
+        &mut self,
+        stream: &Stream,
+        settings: &Settings,
+        record: &Delivered,
+        name: Name,
+        is_new: bool,
+        now: Clock,
+    ) {
+        let is_counted = !self.may_be_uncounted(stream, settings);
+        if is_counted && !self.may_be_dealt_afresh(record) {
+            self.passed.insert(name, now);
+        }
+        if matches!(record.truth.form, Form::Change { .. }) {
+            self.last_passed.insert(record.truth.key, name);
+        }
+        if !is_new || !is_counted {
+            self.doubts.insert(record.truth.key, (now, self.visit.place));
             self.stirred = now;
             if record.truth.effect == Effect::Clear {
                 self.all_in_doubt = now;
             }
-        } else if !stream.has_rewound {
+        } else if !stream.has_rewound && self.doubts.get(&record.truth.key).is_some_and(|it| it.1 != self.visit.place) {
             self.doubts.remove(&record.truth.key);
         }
     }

@@ -24,8 +24,10 @@ pub struct Broker<'a> {
     lanes: Vec<(usize, u32, i64)>,
     /// Decides where records without a key go, for a while.
     sticky: u32,
+    appended: i64,
+    /// Those that the consumer does not miss.
     records: Vec<Delivered>,
-    /// The number of each event's first twin.
+    /// Numbers the events that differ.
     looks: HashMap<Event, usize>,
     /// The delete that was the last record of a lane and key.
     deletes: HashMap<(usize, Option<u32>), (usize, Event)>,
@@ -44,6 +46,7 @@ impl<'a> Broker<'a> {
             lanes: lanes.collect(),
             topics,
             sticky: 0,
+            appended: 0,
             records: Vec::new(),
             looks: HashMap::new(),
             deletes: HashMap::new(),
@@ -68,7 +71,13 @@ impl<'a> Broker<'a> {
     }
 
     pub fn append(&mut self, lane: usize, mut number: usize, event: &Event, knows_a_commit: bool) {
-        let mut event = *event;
+        let (mut event, (topic, partition, offset)) = (*event, self.lanes[lane]);
+        let clock_ms = self.appended;
+        self.lanes[lane].2 += 1;
+        self.appended += 1;
+        if clock_ms < self.workload.missed as i64 {
+            return;
+        }
         let form = match (event.kind, self.deletes.remove(&(lane, event.key))) {
             // Tombstones are all alike, so one that follows a delete is as good as that delete's own.
             (Kind::Tombstone, Some((deleted_at, delete))) => {
@@ -83,10 +92,8 @@ impl<'a> Broker<'a> {
         if event.kind == Kind::Delete {
             self.deletes.insert((lane, event.key), (number, event));
         }
-        let look = *self.looks.entry(event).or_insert(number);
-        let (topic, partition, offset) = self.lanes[lane];
-        self.lanes[lane].2 += 1;
-        let clock_ms = self.records.len() as i64;
+        let unseen = self.looks.len();
+        let look = *self.looks.entry(event).or_insert(unseen);
         self.records.push(Delivered {
             topic: self.topics[topic],
             partition,
@@ -103,13 +110,13 @@ impl<'a> Broker<'a> {
                 key: event.key,
                 effect: event.effect(),
                 place: event.place,
+                is_misdated: event.is_misdated,
             },
         });
     }
 
     pub fn into_stream(mut self) -> Stream {
         let (workload, mut records) = (self.workload, std::mem::take(&mut self.records));
-        records.drain(..workload.missed.min(records.len()));
         match workload.reading {
             Reading::Live => {}
             Reading::InTurn => records.sort_by_key(|record| record.truth.lane),

@@ -2,12 +2,13 @@
 
 use fastrand::Rng;
 
-use super::Workload;
 use super::broker::Broker;
 use super::log::{Event, Kind};
+use super::{Flavor, Workload};
 
 pub struct Connector<'a> {
     pub broker: Broker<'a>,
+    misdates: bool,
     /// Where in the log this run began.
     start: usize,
     /// No replay reaches below this.
@@ -18,13 +19,23 @@ pub struct Connector<'a> {
 
 impl<'a> Connector<'a> {
     pub fn new(workload: &'a Workload) -> Self {
-        Self { broker: Broker::new(workload), start: 0, floor: 0, furthest: 0 }
+        Self {
+            broker: Broker::new(workload),
+            misdates: workload.flavor == Flavor::MysqlMisdating,
+            start: 0,
+            floor: 0,
+            furthest: 0,
+        }
     }
 
     /// Sends some of the log and dies. Each partition may lose the last records that were meant for it.
     pub fn crash(&mut self, log: &[Event], seed: u32) {
         let random = &mut Rng::with_seed(seed.into());
-        let end = if random.bool() { log.len() } else { random.usize(self.start..=log.len()) };
+        let end = match random.u8(..3) {
+            0 => log.len(),
+            1 => random.usize(self.start..=log.len()),
+            _ => log.len().min(self.start + random.usize(..8)),
+        };
         let in_flight = if random.bool() { 0 } else { random.usize(..12).min(end - self.start) };
         let cuts: Vec<usize> = self.broker.lanes().map(|_| end - random.usize(..=in_flight)).collect();
         let first_lost = self.send(log, end, |lane| cuts[lane]);
@@ -50,6 +61,9 @@ impl<'a> Connector<'a> {
                 continue;
             }
             let knows_a_commit = *first_transaction.get_or_insert(event.transaction) != event.transaction;
+            let is_resumed = log[..self.start].last().is_some_and(|last| last.transaction == event.transaction);
+            let is_misdated = self.misdates && is_resumed && !matches!(event.kind, Kind::Begin | Kind::End);
+            let event = &Event { is_misdated, ..*event };
             let lane = self.broker.lane_for(event);
             if number < cut(lane) {
                 self.broker.append(lane, number, event, knows_a_commit && event.kind != Kind::Read);

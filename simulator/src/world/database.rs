@@ -89,7 +89,7 @@ impl<'a> Database<'a> {
                 Flavor::Postgresql | Flavor::PostgresqlForgetful => (self.last_commit, event.place.address, 0),
                 Flavor::PostgresqlFlat => (0, event.place.address, 0),
                 Flavor::Sqlserver => (stamp.place.commit, event.place.address, stamp.row + 1),
-                Flavor::MysqlCompressed => (self.address, self.address, stamp.row),
+                Flavor::MysqlCompressed | Flavor::MysqlMisdating => (self.address, self.address, stamp.row),
                 Flavor::Mongodb => (self.address, self.address, 0),
                 Flavor::Mysql => {
                     self.address += u64::from(!is_same_statement);

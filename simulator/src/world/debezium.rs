@@ -71,14 +71,15 @@ pub fn value(workload: &Workload, event: &Event, sending: Sending) -> Vec<u8> {
 
 /// Returns the members of `source` that are the connector's own.
 fn own_fields(flavor: Flavor, event: &Event, sending: Sending) -> String {
-    let (Event { row, time_ms, .. }, commit, address) = (event, event.place.commit, event.place.address);
+    let (row, commit, address) = (event.row, event.place.commit, event.place.address);
+    let time_ms = event.time_ms - if event.is_misdated { 12_000 } else { 0 };
     match flavor {
         Flavor::Postgresql | Flavor::PostgresqlForgetful | Flavor::PostgresqlFlat => {
             let is_known = sending.knows_a_commit || flavor == Flavor::Postgresql;
             let (commit, lsn) = (if is_known { format!(r#"\"{commit}\""#) } else { "null".into() }, lsn(event));
             format!(r#""connector":"postgresql","ts_ms":{time_ms},"sequence":"[{commit},\"{address}\"]","lsn":{lsn}"#)
         }
-        Flavor::Mysql | Flavor::MysqlCompressed => {
+        Flavor::Mysql | Flavor::MysqlCompressed | Flavor::MysqlMisdating => {
             let (file, pos) = (address / 64, address % 64 * 200);
             format!(r#""connector":"mysql","ts_ms":{time_ms},"file":"binlog.{file:06}","pos":{pos},"row":{row}"#)
         }

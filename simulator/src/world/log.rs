@@ -32,6 +32,7 @@ pub struct Event {
     pub transaction: u32,
     pub time_ms: u64,
     pub is_unreadable: bool,
+    pub is_misdated: bool,
 }
 
 impl Event {

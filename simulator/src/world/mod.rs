@@ -7,6 +7,7 @@ mod debezium;
 mod log;
 mod workload;
 
+pub(crate) use workload::pick;
 pub use workload::{Action, Flavor, Keys, Reading, Step, Table, Workload};
 
 use crate::Stream;

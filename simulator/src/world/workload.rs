@@ -17,6 +17,8 @@ pub enum Flavor {
     Mysql,
     /// A transaction has one position, and `row` starts again at each statement.
     MysqlCompressed,
+    /// The same, but a run that starts inside a transaction gives the rest of it too early a time.
+    MysqlMisdating,
     /// A transaction has one position, and a copy of an update shows another document.
     Mongodb,
     /// Transactions interleave, and every record gives its commit.
@@ -129,7 +131,7 @@ impl Workload {
             partitions: pick(random, &[1, 1, 2, 3]),
         };
         Self {
-            flavor: if random.u8(..8) == 0 { MysqlCompressed } else { pick(random, &flavors) },
+            flavor: if random.u8(..8) == 0 { MysqlMisdating } else { pick(random, &flavors) },
             tables: (0..pick(random, &[1, 1, 1, 2, 3])).map(|_| table(random)).collect(),
             has_schemas: random.u8(..8) == 0,
             has_tombstones: random.u8(..4) > 0,
@@ -193,7 +195,16 @@ fn random_steps(random: &mut Rng) -> Vec<Step> {
             _ => Step::Rewind,
         }
     };
-    (0..length).map(step).collect()
+    let steps: Vec<Step> = (0..length).map(step).collect();
+    // A connector that has died once often dies again, in its replay.
+    let most_crashes = pick(random, &[1, 3, 8]);
+    let repeated = |step| match step {
+        Step::Crash { .. } => {
+            (0..random.usize(1..=most_crashes)).map(|_| Step::Crash { seed: random.u32(..) }).collect()
+        }
+        step => vec![step],
+    };
+    steps.into_iter().flat_map(repeated).collect()
 }
 
 pub(crate) fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {

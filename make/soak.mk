@@ -1,0 +1,8 @@
+# make soak                          a million seeds of the simulator
+# make soak SOAK='--seconds 3600'    for as long as it is told; SOAK=--help lists the options
+SOAK ?= --seeds 1000000
+
+.PHONY: soak
+# Its own target directory keeps this build from changing the features of wasmtime's dependencies.
+soak: toolchain
+	cargo run --locked --release -p floodmark-simulator --target-dir target/soak --bin soak -- $(SOAK)

@@ -1,0 +1,156 @@
+//! Drives a subject through a stream, and recovers from faults as each kind of host does.
+
+use fastrand::Rng;
+use floodmark::dedup::{self, PartitionStatus, Settings, Strategy};
+use floodmark::store::MemoryStore;
+
+use crate::{Delivered, Disk, Failure, Open, Promise, Recovery, Scenario, Stream, Subject, Violation};
+
+/// How a host ties its output to the filter's state.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Host {
+    /// It commits a bookmark atomically, and after a fault cuts its output back to that.
+    Transactional,
+    /// The same on a store whose writes can tear.
+    Bookmarked,
+    /// It commits after its output, to a store whose writes can tear, and resumes from each partition's last offset.
+    AtLeastOnce,
+    /// It commits before its output, and the broker delivers again from the last offsets that it was sure of.
+    Replayed,
+}
+
+/// What a host did.
+#[derive(Debug, Clone, Default)]
+pub struct Run {
+    /// The numbers of the records that it wrote, in order.
+    pub output: Vec<usize>,
+    /// The number of parts in each step that it took.
+    pub steps: Vec<usize>,
+    /// The faults that struck.
+    pub recoveries: Vec<Recovery>,
+    /// A filter took over again, with no gap in its offsets to show that another had written meanwhile.
+    pub has_unseen_output: bool,
+}
+
+struct Driver<'a> {
+    host: Host,
+    stream: &'a Stream,
+    settings: Settings,
+    disk: Disk,
+    /// The state of the filter that is not in charge.
+    other_state: MemoryStore,
+    /// The length of the output when it handed over.
+    handed_over_at: usize,
+    subject: Option<Box<dyn Subject>>,
+    /// The records still to be judged, the next one last.
+    unread: Vec<usize>,
+    /// How many records the broker knows to be done with.
+    acknowledged: usize,
+    run: Run,
+}
+
+pub fn run(scenario: &Scenario, stream: &Stream, open: Open<'_>) -> Result<Run, Violation> {
+    let mut random = Rng::with_seed(scenario.workload.seed);
+    let mut driver = Driver {
+        host: scenario.host,
+        stream,
+        settings: scenario.settings(stream),
+        disk: Disk::new(scenario.host == Host::Transactional, scenario.faults.clone()),
+        other_state: MemoryStore::default(),
+        handed_over_at: 0,
+        subject: None,
+        unread: (0..stream.records.len()).rev().collect(),
+        acknowledged: 0,
+        run: Run::default(),
+    };
+    while !driver.unread.is_empty() {
+        let outcome = driver.batch(open, random.usize(1..=scenario.longest_batch), random.u8(..3) == 0);
+        let pending = driver.disk.state().pending.take();
+        match (outcome, pending) {
+            (Ok(()), None) => Ok(()),
+            (Err(_), Some(recovery)) => driver.recover(recovery),
+            (Ok(()), Some(_)) => Err("it hid a failure of the store".into()),
+            (Err(failure), None) => Err(failure),
+        }
+        .or_else(|failure| Promise::NoError.broken(failure.to_string()))?;
+    }
+    driver.run.steps = std::mem::take(&mut driver.disk.state().steps);
+    Ok(driver.run)
+}
+
+impl Driver<'_> {
+    fn batch(&mut self, open: Open<'_>, length: usize, acknowledges: bool) -> Result<(), Failure> {
+        let subject = match &mut self.subject {
+            Some(subject) => subject,
+            None => self.subject.insert(open(self.disk.clone(), &self.settings, &self.stream.topics)?),
+        };
+        let numbers: Vec<_> = self.unread.drain(self.unread.len().saturating_sub(length)..).rev().collect();
+        let records: Vec<_> = numbers.iter().map(|&number| self.stream.records[number].as_record()).collect();
+        let verdicts = subject.judge(&records)?;
+        let passed: Vec<_> = numbers.iter().zip(verdicts).filter_map(|(&it, passes)| passes.then_some(it)).collect();
+
+        let read = self.stream.records.len() - self.unread.len();
+        let bookmark = [read, self.run.output.len() + passed.len()].map(usize::to_le_bytes);
+        if self.host == Host::Replayed {
+            subject.commit(None)?;
+        }
+        let (written, outcome) = self.disk.state().step(passed.len());
+        self.run.output.extend(&passed[..written]);
+        outcome?;
+        if self.host != Host::Replayed {
+            subject.commit(Some(bookmark.as_flattened()).filter(|_| self.host != Host::AtLeastOnce))?;
+        } else if acknowledges {
+            self.acknowledged = read;
+        }
+        Ok(())
+    }
+
+    fn recover(&mut self, recovery: Recovery) -> Result<(), Failure> {
+        self.run.recoveries.push(recovery);
+        match (recovery, &mut self.subject) {
+            (Recovery::Rollback, Some(subject)) => subject.rollback()?,
+            _ => self.subject = None,
+        }
+        let (pairs, records) = (&mut self.disk.state().pairs, &self.stream.records);
+        match (recovery, self.host) {
+            (Recovery::Resize(window), _) => self.settings.window = window,
+            (Recovery::GoFull, _) if self.settings.strategy == Strategy::Window => {
+                self.settings.strategy = Strategy::Full;
+            }
+            (Recovery::Amnesia, Host::Replayed) => *pairs = MemoryStore::default(),
+            (Recovery::Handover, Host::Replayed) => {
+                std::mem::swap(pairs, &mut self.other_state);
+                let partitions = dedup::status(pairs, &self.settings.stream)?;
+                let leaves_no_gap = |&number: &usize| {
+                    let mut done =
+                        records[..self.acknowledged].iter().filter(|it| it.truth.lane == records[number].truth.lane);
+                    last_offset(&partitions, &records[number]).is_some_and(|last| done.all(|it| it.offset <= last))
+                };
+                let since = std::mem::replace(&mut self.handed_over_at, self.run.output.len());
+                self.run.has_unseen_output |= self.run.output[since..].iter().any(leaves_no_gap);
+            }
+            _ => {}
+        }
+
+        self.unread = match self.host {
+            Host::Transactional | Host::Bookmarked => {
+                let bookmark = dedup::bookmark(pairs, &self.settings.stream)?.unwrap_or_default();
+                let word = |number: usize| bookmark.as_chunks().0.get(number).map_or(0, |&it| usize::from_le_bytes(it));
+                self.run.output.truncate(word(1));
+                (word(0)..records.len()).rev().collect()
+            }
+            Host::AtLeastOnce => {
+                let partitions = dedup::status(pairs, &self.settings.stream)?;
+                let is_unread = |record: &Delivered| last_offset(&partitions, record) < Some(record.offset);
+                (0..records.len()).rev().filter(|&number| is_unread(&records[number])).collect()
+            }
+            Host::Replayed => (self.acknowledged..records.len()).rev().collect(),
+        };
+        Ok(())
+    }
+}
+
+/// Returns the last offset that was committed in a record's partition.
+fn last_offset(partitions: &[PartitionStatus], record: &Delivered) -> Option<i64> {
+    partitions.iter().find(|it| it.topic == record.topic.name && it.partition == Some(record.partition))?.last_offset
+}

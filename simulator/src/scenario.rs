@@ -1,0 +1,172 @@
+//! All that one seed decides, and the promises that hold for it.
+
+use std::fmt::Write;
+use std::panic::{self, AssertUnwindSafe};
+
+use fastrand::Rng;
+use floodmark::dedup::{Delivery, Settings, Strategy, TimeRange};
+
+use crate::world::pick;
+use crate::{Fault, Flavor, Host, Open, Promise, Recovery, Run, Stream, Violation, Workload, host};
+
+/// No stream outruns this window.
+pub const AMPLE_WINDOW: u32 = 20_000;
+
+/// A workload, and a host that filters its stream under faults.
+///
+/// ```
+/// use floodmark_simulator::{Scenario, native};
+///
+/// assert!(Scenario::random(7).check(&native).is_ok());
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Scenario {
+    /// What happens upstream.
+    pub workload: Workload,
+    /// What the filter drops.
+    pub strategy: Strategy,
+    /// How much it remembers.
+    pub window: u32,
+    /// How the host commits.
+    pub host: Host,
+    /// The most records that it judges at once.
+    pub longest_batch: usize,
+    /// The steps that go wrong.
+    pub faults: Vec<Fault>,
+}
+
+/// How much was put to the test.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Coverage {
+    /// The records read.
+    pub records: usize,
+    /// The repeats among them.
+    pub repeats: usize,
+    /// The records that did not come out.
+    pub dropped: usize,
+    /// The records that promise 2 was seen to require to be dropped.
+    pub proven: usize,
+    /// The faults that struck.
+    pub faults: usize,
+}
+
+impl std::ops::AddAssign for Coverage {
+    fn add_assign(&mut self, other: Self) {
+        self.records += other.records;
+        self.repeats += other.repeats;
+        self.dropped += other.dropped;
+        self.proven += other.proven;
+        self.faults += other.faults;
+    }
+}
+
+impl Scenario {
+    /// Draws a scenario.
+    pub fn random(seed: u64) -> Self {
+        let (mut workload, random) = (Workload::random(seed), &mut Rng::with_seed(!seed));
+        let (start, length, pad) = (random.i64(0..60), random.i64(1..80), random.i64(0..100));
+        let range = TimeRange::new(start, start + length, Some(start - pad)).expect("it ends after it starts");
+        let strategy = match random.u8(..20) {
+            0 => Strategy::None,
+            1..3 => Strategy::Ordered,
+            3..5 => Strategy::FullInRange(range),
+            5..9 => Strategy::Full,
+            _ => Strategy::Window,
+        };
+        // Where commits are sometimes hidden, "below the mark" has no one meaning to check.
+        if workload.flavor == Flavor::PostgresqlForgetful
+            && matches!(strategy, Strategy::Ordered | Strategy::FullInRange(_))
+        {
+            workload.flavor = Flavor::Postgresql;
+        }
+        let window = |random: &mut Rng| pick(random, &[1, 2, 3, 5, 8, 20, 50, 300, AMPLE_WINDOW, AMPLE_WINDOW]);
+        let longest_batch = pick(random, &[2, 10, 30, 100]) * (1 + workload.steps.len() / 100);
+        let fault = |random: &mut Rng| Fault {
+            step: random.usize(..8 + 6 * workload.steps.len() / longest_batch),
+            applied: random.usize(..60),
+            recovery: match random.u8(..12) {
+                0 => Recovery::Resize(window(random)),
+                1 => Recovery::GoFull,
+                2 => Recovery::Amnesia,
+                3..6 => Recovery::Handover,
+                6..9 => Recovery::Rollback,
+                _ => Recovery::Restart,
+            },
+        };
+        let faults = (0..pick(random, &[0, 1, 2, 6])).map(|_| fault(random)).collect();
+        let hosts = [Host::Transactional, Host::Transactional, Host::Bookmarked, Host::AtLeastOnce, Host::Replayed];
+        Self { strategy, window: window(random), host: pick(random, &hosts), longest_batch, faults, workload }
+    }
+
+    /// Runs it, and checks all that its strategy and its host promise.
+    pub fn check(&self, open: Open<'_>) -> Result<Coverage, Violation> {
+        self.check_on(&self.workload.stream(), open)
+    }
+
+    /// Fails, tears and crashes each step in turn, in place of its own faults. Returns the first that goes wrong.
+    pub fn fail_every_step(&self, open: Open<'_>) -> Result<Coverage, Box<Self>> {
+        let (stream, mut coverage) = (self.workload.stream(), Coverage::default());
+        let mut scenario = Self { faults: Vec::new(), ..self.clone() };
+        let steps = scenario.run(&stream, open).map_err(|_| scenario.clone())?.steps;
+        for (step, parts) in steps.into_iter().enumerate() {
+            for applied in 0..=parts {
+                for recovery in [Recovery::Rollback, Recovery::Restart] {
+                    scenario.faults = vec![Fault { step, applied, recovery }];
+                    coverage += scenario.check_on(&stream, open).map_err(|_| scenario.clone())?;
+                }
+            }
+        }
+        Ok(coverage)
+    }
+
+    /// Lists the scenario, and each record with the number of times that it came out.
+    pub fn describe(&self, open: Open<'_>) -> String {
+        let stream = self.workload.stream();
+        let output = self.run(&stream, open).unwrap_or_default().output;
+        let mut text = format!("{self:?}\n");
+        for (number, record) in stream.records.iter().enumerate() {
+            let times = output.iter().filter(|&&written| written == number).count();
+            _ = writeln!(text, "  {times} × {record}");
+        }
+        text
+    }
+
+    pub(crate) fn settings(&self, stream: &Stream) -> Settings {
+        let mut settings = Settings::default();
+        (settings.strategy, settings.window) = (self.strategy, self.window);
+        (settings.seed, settings.keys_not_unique) = ([self.workload.seed, 0], stream.keys_not_unique);
+        if self.host == Host::Replayed {
+            (settings.delivery, settings.gaps_hide_records) = (Delivery::Replayed, true);
+        }
+        settings
+    }
+
+    fn run(&self, stream: &Stream, open: Open<'_>) -> Result<Run, Violation> {
+        let run = panic::catch_unwind(AssertUnwindSafe(|| host::run(self, stream, open)));
+        run.unwrap_or_else(|_| Promise::NoError.broken("it panicked".into()))
+    }
+
+    fn check_on(&self, stream: &Stream, open: Open<'_>) -> Result<Coverage, Violation> {
+        let Run { output, recoveries, has_unseen_output, .. } = self.run(stream, open)?;
+        let is_calm = recoveries.is_empty();
+        match stream.check_under(&self.strategy, &output) {
+            Err(violation) if violation.promise == Promise::NoHarm && has_unseen_output => {}
+            outcome => outcome?,
+        }
+
+        let mut proven = 0;
+        let keeps_settings = !recoveries.iter().any(|it| matches!(it, Recovery::Resize(_) | Recovery::GoFull));
+        if is_calm || self.host == Host::Transactional && keeps_settings {
+            proven = stream.check_exactly_once(&self.settings(stream), &output)?;
+            let at_once = || Self { faults: Vec::new(), longest_batch: usize::MAX, ..self.clone() }.run(stream, open);
+            // A commit under `ordered` frees room in the window, so a small one reaches further after a restart.
+            let may_differ = self.strategy == Strategy::Ordered && (self.window as usize) < stream.records.len();
+            if !is_calm && !may_differ && at_once()?.output != output {
+                return Promise::SameAfterRestart.broken("one unbroken run gives another output".into());
+            }
+        }
+        let records = stream.records.len();
+        let dropped = stream.passed(&output).into_iter().filter(|passed| !passed).count();
+        Ok(Coverage { records, repeats: stream.repeats_among(0..records), dropped, proven, faults: recoveries.len() })
+    }
+}
