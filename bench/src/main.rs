@@ -1,1 +1,93 @@
-fn main() {}
+//! `make bench`: generates seeded streams, checks each program's output on them, and prints tables in Markdown.
+
+mod cases;
+mod chart;
+mod forms;
+mod measure;
+mod peers;
+mod stream;
+mod watermarks;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use floodmark_simulator::recordings::testdata;
+
+use crate::forms::{Form, SCHEMAS, Sample};
+
+/// Times dist/floodmark. Run it from the root of the checkout.
+#[derive(Debug, Parser)]
+struct Bench {
+    /// What to measure [default: peers cases start watermarks]
+    parts: Vec<Part>,
+    /// The forms on which to time the peers [default: all], and the cases [default: bare, kcat]
+    #[arg(long)]
+    form: Vec<Form>,
+    /// The length of the usual stream
+    #[arg(long, default_value_t = 1_000_000)]
+    records: usize,
+    /// How often to time each quick program
+    #[arg(long, default_value_t = 5)]
+    rounds: usize,
+    /// Where the streams and the chart go; the longest stream takes 11 GB
+    #[arg(long, default_value = "target/bench")]
+    directory: PathBuf,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+enum Part {
+    /// Beside every peer
+    Peers,
+    /// Beside the native program alone
+    Native,
+    /// With a state, and on hard streams
+    Cases,
+    /// From start to first record
+    Start,
+    /// suppress and oldest, as a view grows
+    Watermarks,
+    /// Only write the usual stream, for a profiler
+    Sample,
+}
+
+fn main() -> Result<()> {
+    let bench = Bench::parse();
+    fs::create_dir_all(&bench.directory)?;
+    let forms = |default: &[Form]| if bench.form.is_empty() { default.to_vec() } else { bench.form.clone() };
+    let all = [Part::Peers, Part::Cases, Part::Start, Part::Watermarks];
+    for part in if bench.parts.is_empty() { &all[..] } else { &bench.parts } {
+        let _ = fs::remove_file(bench.state());
+        match part {
+            Part::Peers => peers::run(&bench, &forms(&Form::ALL), false)?,
+            Part::Native => peers::run(&bench, &forms(&Form::ALL), true)?,
+            Part::Cases => forms(&[Form::Bare, Form::Kcat]).into_iter().try_for_each(|it| cases::run(&bench, it))?,
+            Part::Start => cases::start(&bench)?,
+            Part::Watermarks => watermarks::run(&bench)?,
+            Part::Sample => {
+                for form in forms(&Form::ALL) {
+                    let sample = Sample::write(&bench.directory, &stream::Shape::usual(bench.records), form)?;
+                    fs::rename(&sample.path, bench.directory.join(format!("{}.jsonl", form.name())))?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Bench {
+    fn dedup(&self, sample: &Sample, flags: &[&str]) -> Command {
+        let mut command = Command::new("dist/floodmark");
+        command.arg("dedup").arg(&sample.path).args(flags);
+        if sample.form == Form::Avro {
+            command.arg("--schemas").arg(testdata(SCHEMAS));
+        }
+        command
+    }
+
+    fn state(&self) -> String {
+        self.directory.join("bench.state").display().to_string()
+    }
+}

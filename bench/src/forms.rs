@@ -1,0 +1,203 @@
+//! Writes a stream to a file, in one of four forms.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use floodmark_simulator::recordings;
+
+use crate::measure::Digest;
+use crate::stream::{Change, Row, Shape};
+
+/// The Avro schemas that the recorded connector registered.
+pub const SCHEMAS: &str = "captures/avro/pg-avro.schemas";
+
+const HEADERS: &str = r#"["__debezium.context.connectorLogicalName","shop","__debezium.context.taskId","0","__debezium.context.connectorName","postgresql","__debezium.context.runId","01a2ab72-1710-75d5-a1c9-"#;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Form {
+    Bare,
+    Kcat,
+    Schema,
+    Avro,
+}
+
+impl Form {
+    pub const ALL: [Self; 4] = [Self::Bare, Self::Kcat, Self::Schema, Self::Avro];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bare => "bare",
+            Self::Kcat => "kcat",
+            Self::Schema => "schema",
+            Self::Avro => "avro",
+        }
+    }
+}
+
+/// A stream in a file, which is removed with this.
+pub struct Sample {
+    pub path: PathBuf,
+    pub form: Form,
+    pub all: Digest,
+    /// Of the lines that are no repeats.
+    pub changes: Digest,
+}
+
+impl Sample {
+    pub fn write(directory: &Path, shape: &Shape, form: Form) -> Result<Self> {
+        let path = directory.join(format!("{}-{}-{}.jsonl", form.name(), shape.records, fastrand::u32(..)));
+        let mut file = BufWriter::with_capacity(1 << 20, File::create(&path)?);
+        let mut sample = Self { path, form, all: Digest::default(), changes: Digest::default() };
+        let mut printer = Printer::new(form, shape.partitions)?;
+        let mut outcome = Ok(());
+        shape.generate(|change, is_repeat| {
+            let line = printer.line(change, is_repeat);
+            sample.all.add(&line);
+            if !is_repeat {
+                sample.changes.add(&line);
+            }
+            if outcome.is_ok() {
+                outcome = file.write_all(&line);
+            }
+        });
+        outcome?;
+        // Otherwise the kernel would write it out while the programs are timed.
+        file.into_inner()?.sync_all()?;
+        Ok(sample)
+    }
+}
+
+impl Drop for Sample {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+struct Printer {
+    form: Form,
+    schema: String,
+    offsets: Vec<i64>,
+    clock_ns: i64,
+    restarts: u64,
+    is_replaying: bool,
+}
+
+impl Printer {
+    fn new(form: Form, partitions: u32) -> Result<Self> {
+        let mut schema = String::new();
+        if form == Form::Schema {
+            let recording = recordings::named("captures/pg-calm");
+            let value = str::from_utf8(recording.record(0).value)?;
+            schema = value.split_once(r#","payload":"#).map_or(value, |(schema, _)| schema).into();
+        }
+        let offsets = vec![0; partitions as usize];
+        Ok(Self { form, schema, offsets, clock_ns: 1_798_172_712_272_096_966, restarts: 0, is_replaying: false })
+    }
+
+    fn line(&mut self, change: &Change, is_repeat: bool) -> Vec<u8> {
+        self.clock_ns += 123_457;
+        self.restarts += u64::from(is_repeat && !self.is_replaying);
+        self.is_replaying = is_repeat;
+        let id = change.after.id;
+        match self.form {
+            Form::Bare => (self.json(change) + "\n").into(),
+            Form::Schema => format!("{},\"payload\":{}}}\n", self.schema, self.json(change)).into(),
+            Form::Kcat => self.kcat(id, format!(r#"{{"id":{id}}}"#).as_bytes(), self.json(change).as_bytes()),
+            Form::Avro => self.kcat(id, &Avro::with_schema(1).long(id).0, &self.avro(change)),
+        }
+    }
+
+    fn json(&self, change: &Change) -> String {
+        let row = |Row { id, change_id, region, amount, note }| {
+            format!(r#"{{"id":{id},"change_id":{change_id},"region":"{region}","amount":{amount},"note":{note:?}}}"#)
+        };
+        let Change { lsn, previous_commit, transaction, commit_time_us: us, .. } = *change;
+        let (before, after, now) = (change.before.map_or("null".into(), row), row(change.after), self.clock_ns);
+        let (op, ms, now_ms, now_us) = (op(change), us / 1_000, now / 1_000_000, now / 1_000);
+        format!(
+            r#"{{"before":{before},"after":{after},"source":{{"version":"3.6.1.Final","connector":"postgresql","name":"shop","ts_ms":{ms},"snapshot":"false","db":"shop","sequence":"[\"{previous_commit}\",\"{lsn}\"]","ts_us":{us},"ts_ns":{us}000,"schema":"public","table":"orders","txId":{transaction},"lsn":{lsn},"xmin":null,"origin":null,"origin_lsn":null}},"transaction":null,"op":"{op}","ts_ms":{now_ms},"ts_us":{now_us},"ts_ns":{now}}}"#
+        )
+    }
+
+    fn avro(&self, change: &Change) -> Vec<u8> {
+        let Change { lsn, previous_commit, commit_time_us: us, .. } = *change;
+        let mut avro = Avro::with_schema(2);
+        for row in [change.before, Some(change.after)] {
+            match row {
+                Some(it) => avro.some().long(it.id).some().long(it.change_id).some().text(it.region),
+                None => avro.none(),
+            };
+            row.map(|it| avro.some().long(it.amount).some().text(it.note));
+        }
+        avro.text("3.6.1.Final").text("postgresql").text("shop").long(us / 1_000).long(0).text("false").text("shop");
+        avro.some().text(&format!(r#"["{previous_commit}","{lsn}"]"#)).some().long(us).some().long(us * 1_000);
+        avro.text("public").text("orders").some().long(change.transaction).some().long(lsn);
+        avro.none().none().none().none().text(op(change));
+        avro.some().long(self.clock_ns / 1_000_000).some().long(self.clock_ns / 1_000).some().long(self.clock_ns);
+        avro.0
+    }
+
+    fn kcat(&mut self, id: i64, key: &[u8], value: &[u8]) -> Vec<u8> {
+        let partition = (id.cast_unsigned().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize % self.offsets.len();
+        let (offset, time, run) = (self.offsets[partition], self.clock_ns / 1_000_000, self.restarts);
+        self.offsets[partition] += 1;
+        let mut line = format!(
+            r#"{{"topic":"shop.public.orders","partition":{partition},"offset":{offset},"tstype":"create","ts":{time},"broker":1,"headers":{HEADERS}{run:012x}"],"key":""#
+        )
+        .into_bytes();
+        escape(key, &mut line);
+        line.extend(br#"","payload":""#);
+        escape(value, &mut line);
+        line.extend(b"\"}\n");
+        line
+    }
+}
+
+fn op(change: &Change) -> &'static str {
+    if change.before.is_some() { "u" } else { "c" }
+}
+
+/// As kcat does, which leaves high bytes raw.
+fn escape(bytes: &[u8], line: &mut Vec<u8>) {
+    for &byte in bytes {
+        match (byte, b"\"\\\n\r\t\x08\x0c".iter().position(|&short| short == byte)) {
+            (_, Some(short)) => line.extend([b'\\', br#""\nrtbf"#[short]]),
+            (..0x20, None) => line.extend(format!("\\u{byte:04X}").bytes()),
+            _ => line.push(byte),
+        }
+    }
+}
+
+/// A value in Confluent's framing. The native peer reads it back with `apache-avro`.
+struct Avro(Vec<u8>);
+
+impl Avro {
+    fn with_schema(id: u8) -> Self {
+        Self(vec![0, 0, 0, 0, id])
+    }
+
+    fn long(&mut self, number: i64) -> &mut Self {
+        let mut rest = (number << 1 ^ number >> 63).cast_unsigned();
+        while rest >= 0x80 {
+            self.0.push(rest as u8 | 0x80);
+            rest >>= 7;
+        }
+        self.0.push(rest as u8);
+        self
+    }
+
+    fn text(&mut self, text: &str) -> &mut Self {
+        self.long(text.len() as i64).0.extend(text.bytes());
+        self
+    }
+
+    fn none(&mut self) -> &mut Self {
+        self.long(0)
+    }
+
+    fn some(&mut self) -> &mut Self {
+        self.long(1)
+    }
+}
