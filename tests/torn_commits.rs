@@ -1,0 +1,62 @@
+//! A commit on a store whose writes can stop half way.
+
+use floodmark::dedup::{self, Filter, Settings};
+use floodmark::record::Record;
+use floodmark::store::{MemoryStore, Pair, Store, StoreError, Write};
+
+/// Applies only so many steps of each write.
+struct Tearing(MemoryStore, usize);
+
+impl Store for Tearing {
+    fn get(&mut self, keys: &[Vec<u8>]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
+        self.0.get(keys)
+    }
+
+    fn scan(&mut self, prefix: &[u8], start: &[u8], limit: u32) -> Result<Vec<Pair>, StoreError> {
+        self.0.scan(prefix, start, limit)
+    }
+
+    fn write(&mut self, mut batch: Vec<Write>) -> Result<(), StoreError> {
+        batch.truncate(self.1);
+        self.0.write(batch)
+    }
+}
+
+const WHOLE: usize = usize::MAX;
+
+/// Opens a filter, judges changes of one row at one position, and commits `steps` of the write.
+fn passes(store: &mut MemoryStore, changes: &[(u32, &str)], bookmark: Option<&[u8]>, steps: usize) -> Vec<bool> {
+    let mut filter = Filter::open(Tearing(store.clone(), steps), Settings::default()).unwrap();
+    let judge = |&(partition, row): &(u32, &str)| {
+        let value = format!(r#"{{"after":"{row}","source":{{"connector":"postgresql","lsn":7}},"op":"u"}}"#);
+        let record = Record { partition: Some(partition), key: b"1", value: value.as_bytes(), ..Record::default() };
+        filter.judge(&record).unwrap().passes()
+    };
+    let verdicts = changes.iter().map(judge).collect();
+    filter.commit(bookmark).unwrap();
+    *store = filter.into_store().0;
+    verdicts
+}
+
+#[test]
+fn entries_that_a_torn_write_left_in_a_chunk_never_count() {
+    let mut store = MemoryStore::default();
+    passes(&mut store, &[(0, "a")], None, WHOLE);
+    passes(&mut store, &[(0, "b")], None, 1);
+    // The clock moves past the stray entry, and partition 0 is stored again without growing.
+    assert_eq!(passes(&mut store, &[(1, "c"), (0, "a")], None, WHOLE), [true, false]);
+    assert_eq!(passes(&mut store, &[(0, "b")], None, WHOLE), [true]);
+}
+
+#[test]
+fn a_bookmark_that_is_ahead_of_the_state_loses_no_twin() {
+    for steps in 0..6 {
+        let mut store = MemoryStore::default();
+        passes(&mut store, &[(0, "on")], Some(b"1"), WHOLE);
+        passes(&mut store, &[(0, "off")], Some(b"2"), steps);
+        let is_past_off = dedup::bookmark(&mut store, "default").unwrap().unwrap() == b"2";
+        let rest = &[(0, "off"), (0, "on")][usize::from(is_past_off)..];
+        assert!(!passes(&mut store, rest, Some(b"3"), WHOLE).contains(&false), "{steps}");
+        assert_eq!(passes(&mut store, &[(0, "on")], None, WHOLE), [false], "the doubt ends");
+    }
+}
