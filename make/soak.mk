@@ -4,5 +4,5 @@ SOAK ?= --seeds 1000000
 
 .PHONY: soak
 # Its own target directory keeps this build from changing the features of wasmtime's dependencies.
-soak: toolchain
+soak: toolchain ## Run the simulator on a million seeds
 	cargo run --locked --release -p floodmark-simulator --target-dir target/soak --bin soak -- $(SOAK)
