@@ -10,7 +10,7 @@ export FLOODMARK_CACHE := $(CACHE)
 RELEASE := --release --workspace --locked
 
 # The files in make/ add to these.
-MODULES := dist/floodmark.wasm
+MODULES := dist/floodmark.wasm dist/floodmark-keyvalue.wasm
 EXTRA_TESTS :=
 EXTRA_LINTS :=
 EXTRA_BENCHES :=
@@ -43,6 +43,10 @@ dist/floodmark.wasm: programs
 	@mkdir -p dist
 	target/release/floodmark-builder component target/release/component $@
 
+dist/floodmark-keyvalue.wasm: programs
+	@mkdir -p dist
+	target/release/floodmark-builder wasi-keyvalue target/keyvalue $@
+
 build: dist/floodmark $(MODULES) ## Put the program and the modules in dist/
 
 demo: dist/floodmark ## Take the repeats out of a recording of a crashed connector
@@ -57,6 +61,7 @@ lint: toolchain $(EXTRA_LINTS) ## Run the formatters' checks, the linters and th
 	cargo fmt --all --check
 	cargo clippy $(RELEASE) --all-targets -- -D warnings
 	cargo clippy --locked --features component --target $(WASM) -- -D warnings
+	cargo clippy --locked --features wasi-keyvalue --target $(WASM) -- -D warnings
 
 bench: build $(EXTRA_BENCHES) ## Time floodmark beside its peers
 

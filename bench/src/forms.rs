@@ -117,7 +117,7 @@ impl Printer {
         let (before, after, now) = (change.before.map_or("null".into(), row), row(change.after), self.clock_ns);
         let (op, ms, now_ms, now_us) = (op(change), us / 1_000, now / 1_000_000, now / 1_000);
         format!(
-            r#"{{"before":{before},"after":{after},"source":{{"version":"3.6.1.Final","connector":"postgresql","name":"shop","ts_ms":{ms},"snapshot":"false","db":"shop","sequence":"[\"{previous_commit}\",\"{lsn}\"]","ts_us":{us},"ts_ns":{us}000,"schema":"public","table":"orders","txId":{transaction},"lsn":{lsn},"xmin":null,"origin":null,"origin_lsn":null}},"transaction":null,"op":"{op}","ts_ms":{now_ms},"ts_us":{now_us},"ts_ns":{now}}}"#
+            r#"{{"before":{before},"after":{after},"source":{{"version":"3.6.1.Final","connector":"postgresql","name":"warehouse_fulfilment_primary","ts_ms":{ms},"snapshot":"false","db":"warehouse_fulfilment","sequence":"[\"{previous_commit}\",\"{lsn}\"]","ts_us":{us},"ts_ns":{us}000,"schema":"public","table":"customer_orders","txId":{transaction},"lsn":{lsn},"xmin":null,"origin":null,"origin_lsn":null}},"transaction":null,"op":"{op}","ts_ms":{now_ms},"ts_us":{now_us},"ts_ns":{now}}}"#
         )
     }
 
@@ -131,9 +131,15 @@ impl Printer {
             };
             row.map(|it| avro.some().long(it.amount).some().text(it.note));
         }
-        avro.text("3.6.1.Final").text("postgresql").text("shop").long(us / 1_000).long(0).text("false").text("shop");
+        avro.text("3.6.1.Final")
+            .text("postgresql")
+            .text("warehouse_fulfilment_primary")
+            .long(us / 1_000)
+            .long(0)
+            .text("false")
+            .text("warehouse_fulfilment");
         avro.some().text(&format!(r#"["{previous_commit}","{lsn}"]"#)).some().long(us).some().long(us * 1_000);
-        avro.text("public").text("orders").some().long(change.transaction).some().long(lsn);
+        avro.text("public").text("customer_orders").some().long(change.transaction).some().long(lsn);
         avro.none().none().none().none().text(op(change));
         avro.some().long(self.clock_ns / 1_000_000).some().long(self.clock_ns / 1_000).some().long(self.clock_ns);
         avro.0

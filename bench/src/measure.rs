@@ -71,6 +71,11 @@ pub fn checked(mut command: Command) -> Result<(Cost, Digest)> {
 }
 
 fn spawn(command: &mut Command) -> Result<Child> {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it only hands free memory back to the system.
+    unsafe {
+        libc::malloc_trim(0)
+    };
     // On Linux a child's peak memory starts at its parent's peak, so bring that down to the present size.
     let _ = std::fs::write("/proc/self/clear_refs", "5");
     command.stderr(Stdio::null()).spawn().with_context(|| format!("cannot run {command:?}"))

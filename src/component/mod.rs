@@ -2,42 +2,27 @@
 
 mod coordinates;
 mod dedup;
+#[cfg_attr(feature = "wasi-keyvalue", path = "wasi_store.rs")]
+#[cfg_attr(not(feature = "wasi-keyvalue"), path = "own_store.rs")]
+mod host_store;
 mod watermarks;
 
-use self::floodmark::cdc::store as imported;
 use self::floodmark::cdc::types::{BrokerRecord, Error};
+use self::host_store::HostStore;
 use crate::packed::Malformed;
 use crate::record::{Headers, Record};
-use crate::store::{Pair, StateError, Store, StoreError, Write};
+use crate::store::{StateError, StoreError};
 
+#[cfg(not(feature = "wasi-keyvalue"))]
 wit_bindgen::generate!({ world: "floodmark" });
+#[cfg(feature = "wasi-keyvalue")]
+wit_bindgen::generate!({ path: ["wit", "wit/keyvalue"], world: "floodmark:keyvalue/floodmark-keyvalue", generate_all });
 
 struct Component;
 
 // A native build only checks the code: its linker refuses the names of the exports.
 #[cfg(target_arch = "wasm32")]
 export!(Component);
-
-/// The store that the host provides.
-struct HostStore;
-
-impl Store for HostStore {
-    fn get(&mut self, keys: &[Vec<u8>]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
-        let values = imported::get(keys).map_err(StoreError)?;
-        if values.len() != keys.len() {
-            return Err(StoreError(format!("it gave {} values for {} keys", values.len(), keys.len())));
-        }
-        Ok(values)
-    }
-
-    fn scan(&mut self, prefix: &[u8], start: &[u8], limit: u32) -> Result<Vec<Pair>, StoreError> {
-        imported::scan(prefix, start, limit).map_err(StoreError)
-    }
-
-    fn write(&mut self, batch: Vec<Write>) -> Result<(), StoreError> {
-        imported::write(&batch).map_err(StoreError)
-    }
-}
 
 /// Lends a record to `use_record`, with its headers packed into `scratch`.
 fn with_record<T>(record: &BrokerRecord, scratch: &mut Vec<u8>, use_record: impl FnOnce(&Record<'_>) -> T) -> T {

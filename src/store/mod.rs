@@ -2,10 +2,12 @@
 
 mod key;
 mod memory;
+mod unordered;
 pub mod value;
 
 pub use key::{Key, KeyReader, Space};
 pub use memory::MemoryStore;
+pub use unordered::{Bucket, Unordered};
 
 /// A key and its value.
 pub type Pair = (Vec<u8>, Vec<u8>);
