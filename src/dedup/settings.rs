@@ -127,6 +127,8 @@ pub struct Settings {
     pub gaps_hide_records: bool,
     /// Keeps caches to a few kilobytes.
     pub frugal: bool,
+    /// The host has no store and never commits, so under every strategy what leaves the window is forgotten.
+    pub storeless: bool,
 }
 
 impl Default for Settings {
@@ -141,6 +143,7 @@ impl Default for Settings {
             delivery: Delivery::default(),
             gaps_hide_records: false,
             frugal: false,
+            storeless: false,
         }
     }
 }

@@ -47,6 +47,13 @@ impl<T: Copy> Ring<T> {
         older[older.len() - from_older..].iter().chain(&newer[newer.len().saturating_sub(count)..])
     }
 
+    /// Returns the item that has `age` newer ones. Whatever an index hashes must stay as it is.
+    #[inline]
+    pub fn get_mut(&mut self, age: usize) -> Option<&mut T> {
+        let slot = (age < self.len()).then(|| self.slot(age))?;
+        self.items.get_mut(slot)
+    }
+
     /// Returns the slot of the item that has `age` newer ones.
     #[inline]
     fn slot(&self, age: usize) -> usize {
@@ -70,6 +77,14 @@ pub struct Index {
 impl Index {
     const FEWEST_BUCKETS: usize = 64;
     const GROWTH: usize = 8;
+
+    /// What a full index takes for each item.
+    pub const ITEM_BYTES: usize = 2 * size_of::<u32>();
+
+    /// Takes all its memory at once, for a ring of this capacity.
+    pub fn full_size(capacity: usize) -> Self {
+        Self { heads: vec![0; capacity], links: vec![0; capacity], indexed: 0 }
+    }
 
     /// Returns the newest item whose `hash_of` is `hash` and that is `wanted`. Items without a hash are left out.
     #[inline]
@@ -119,7 +134,7 @@ impl Index {
             size /= Self::GROWTH;
         }
         *self = Self::default();
-        (self.heads, self.links) = (vec![0; size], vec![0; size]);
+        *self = Self::full_size(size);
     }
 
     #[inline]

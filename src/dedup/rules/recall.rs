@@ -58,7 +58,7 @@ impl Memory {
         partition.standing.kept_from = partition.standing.kept_from.max(entry.clock() + 1);
         partition.standing.remembered -= 1;
         let source = &mut partition.standing.sources[entry.source()];
-        let is_kept = settings.strategy.archives() && !entry.flags().has(Flags::TRANSIENT);
+        let is_kept = settings.strategy.archives() && !settings.storeless && !entry.flags().has(Flags::TRANSIENT);
         if !is_kept {
             source.forgotten = source.forgotten.max(source.highest_of(&entry));
         }

@@ -26,7 +26,7 @@ pub struct Run {
 
 impl Run {
     /// Returns whether the run has gone on long enough.
-    fn extend(&mut self, position: &Position, sign: u32, passed_at: Clock) -> bool {
+    pub fn extend(&mut self, position: &Position, sign: u32, passed_at: Clock) -> bool {
         if self.evidence == 0 {
             *self = Self { began: passed_at, ..Self::default() };
         }
@@ -40,23 +40,34 @@ impl Run {
     }
 }
 
+/// Returns how strongly an unknown change that has passed for `reason` speaks for a rewind, if at all.
+pub fn sign(
+    change: &Change,
+    reason: Reason,
+    mark: &Mark,
+    mark_time_ms: Option<i64>,
+    mixes_partitions: bool,
+) -> Option<u32> {
+    let is_from_the_past = change.time_ms.is_some() && change.time_ms < mark_time_ms;
+    Some(match change.position.commit {
+        _ if is_from_the_past && mixes_partitions => return None,
+        0 if !mark.is_above(&change.position) => return None,
+        1.. if !mark.is_past_commit_of(&change.position) => return None,
+        // More likely a replay that reaches back further than the filter remembers.
+        _ if is_from_the_past => WEAK,
+        // More likely a long transaction that committed late.
+        0 if reason == Reason::New => WEAK,
+        _ => STRONG,
+    })
+}
+
 impl Case<'_> {
     /// Weighs an unknown change that has just passed for `reason`.
     pub(super) fn watch_for_rewind(&mut self, source: usize, change: &Change, reason: Reason) {
         let mixes_partitions = self.memory.partitions.all[self.partition].number.is_none();
         let passed_at = self.memory.window.clock() - 1;
         let log = self.source(source);
-        let is_from_the_past = change.time_ms.is_some() && change.time_ms < log.mark_time_ms;
-        let sign = match change.position.commit {
-            _ if is_from_the_past && mixes_partitions => return,
-            0 if !log.mark.is_above(&change.position) => return,
-            1.. if !log.mark.is_past_commit_of(&change.position) => return,
-            // More likely a replay that reaches back further than the filter remembers.
-            _ if is_from_the_past => WEAK,
-            // More likely a long transaction that committed late.
-            0 if reason == Reason::New => WEAK,
-            _ => STRONG,
-        };
+        let Some(sign) = sign(change, reason, &log.mark, log.mark_time_ms, mixes_partitions) else { return };
         if log.run.extend(&change.position, sign, passed_at) {
             self.start_new_mark(source, change);
         }

@@ -1,0 +1,123 @@
+//! The last N records, and which of them count for the record in hand.
+
+use std::cell::Cell;
+
+use super::Offset;
+use super::entry::{Entry, Fact};
+use super::runs::{RunId, Runs};
+use crate::change::RowId;
+use crate::dedup::memory::{Index, Ring};
+
+#[derive(Debug)]
+pub struct History {
+    entries: Ring<Entry>,
+    by_row: Index,
+    by_family: Index,
+    /// No entry's key has reached a higher address.
+    highest: u64,
+    pub runs: Runs,
+}
+
+impl History {
+    pub const RECORD_BYTES: usize = size_of::<Entry>() + 2 * Index::ITEM_BYTES;
+
+    pub fn new(size: usize) -> Self {
+        Self {
+            entries: Ring::new(Vec::with_capacity(size), size),
+            by_row: Index::full_size(size),
+            by_family: Index::full_size(size),
+            highest: 0,
+            runs: Runs::new(),
+        }
+    }
+
+    /// Returns whether the batch goes on from the one before it.
+    pub fn begin_batch(&mut self, first: Offset, next: Offset) -> bool {
+        let last_run = self.runs.current;
+        if self.runs.extend(first, next) {
+            return self.runs.current == last_run;
+        }
+        self.runs.begin(first, next);
+        if (last_run, self.runs.current) != (0, 0) && self.runs.current == RunId::MIN {
+            // The ids have wrapped, so old entries would seem to be of new runs.
+            self.forget_all();
+        }
+        false
+    }
+
+    #[inline]
+    pub fn push(&mut self, mut entry: Entry) {
+        entry.run = self.runs.current;
+        self.highest = self.highest.max(entry.highest);
+        self.entries.push(entry);
+    }
+
+    /// Returns a key's last entry before `offset`, unless that is forgotten or lies beyond a gap.
+    #[inline]
+    pub fn latest(&mut self, row: RowId, offset: Offset) -> Option<Entry> {
+        let newest = self.newest_before(row, Offset::MAX)?;
+        self.runs.join(newest.run);
+        let latest = if newest.offset < offset { newest } else { self.newest_before(row, offset)? };
+        self.runs.join(latest.run);
+        Some(latest).filter(|latest| counts(&self.runs, latest))
+    }
+
+    /// Returns the last entry before `entry` that is of its key and its family, and is `wanted`.
+    #[inline]
+    pub fn last_of_family(&mut self, entry: &Entry, wanted: impl Fn(&Entry) -> bool) -> Option<Entry> {
+        // Going back, offsets fall. An entry at which they do not was made before the broker went back over it.
+        let bound = Cell::new(entry.offset);
+        let is_wanted = |earlier: &Entry| {
+            let stands = (earlier.row, earlier.family) == (entry.row, entry.family) && earlier.offset < bound.get();
+            if stands {
+                bound.set(earlier.offset);
+            }
+            stands && wanted(earlier)
+        };
+        let hash_of = |entry: &Entry| (entry.family != 0).then_some(entry.family as u32);
+        let found = self.by_family.find(&self.entries, hash_of, entry.family as u32, is_wanted);
+        found.copied().filter(|found| counts(&self.runs, found))
+    }
+
+    /// Edits those of the last `count` entries that are their key's newest.
+    #[inline]
+    pub fn edit_newest(&mut self, count: usize, edit: impl Fn(&mut Entry)) {
+        for age in 0..count {
+            let Some(&mut entry) = self.entries.get_mut(age) else { return };
+            let is_newest =
+                age == 0 || self.newest_before(entry.row, Offset::MAX).is_some_and(|it| it.offset == entry.offset);
+            if let Some(entry) = self.entries.get_mut(age).filter(|_| is_newest) {
+                edit(entry);
+            }
+        }
+    }
+
+    pub fn forget_all(&mut self) {
+        self.forget_from(0, |_| true);
+    }
+
+    /// Forgets those of the `wanted` entries whose key had reached `address`.
+    #[cold]
+    pub fn forget_from(&mut self, address: u64, wanted: impl Fn(&Entry) -> bool) {
+        if address > self.highest {
+            return;
+        }
+        for age in 0..self.entries.len() {
+            if let Some(entry) = self.entries.get_mut(age) {
+                entry.note(Fact::Forgotten, entry.highest >= address && wanted(entry));
+            }
+        }
+    }
+
+    #[inline]
+    fn newest_before(&mut self, row: RowId, offset: Offset) -> Option<Entry> {
+        let hash = |row: RowId| row.get() as u32;
+        let is_wanted = |entry: &Entry| { entry.row } == row && entry.offset < offset;
+        self.by_row.find(&self.entries, |entry| Some(hash(entry.row)), hash(row), is_wanted).copied()
+    }
+}
+
+#[inline]
+fn counts(runs: &Runs, entry: &Entry) -> bool {
+    !entry.is(Fact::Forgotten) && runs.reaches(entry.run)
+}

@@ -1,0 +1,70 @@
+//! The unbroken runs of offsets that have come.
+//!
+//! When a partition's leader moves away and back, another instance judges the records between, and may pass old
+//! copies. Nothing from before such a gap may count. No batch names its partition, so one is taken to go on from any
+//! run that ends where it begins.
+
+use super::Offset;
+
+/// Counts the runs, and wraps.
+pub type RunId = u16;
+
+const KEPT_RUNS: usize = 1024;
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Run {
+    /// Every offset from here on has come, in this run or in one that it overlaps.
+    first: Offset,
+    next: Offset,
+}
+
+#[derive(Debug)]
+pub struct Runs {
+    runs: Box<[Run]>,
+    begun: u64,
+    pub current: RunId,
+}
+
+impl Runs {
+    pub fn new() -> Self {
+        Self { runs: vec![Run::default(); KEPT_RUNS].into(), begun: 0, current: 0 }
+    }
+
+    /// Adds a batch to the run that ends at `first`. Returns false if there is none.
+    pub fn extend(&mut self, first: Offset, next: Offset) -> bool {
+        let newest_first = (self.begun.saturating_sub(KEPT_RUNS as u64)..self.begun).rev();
+        let mut kept = newest_first.map(|serial| serial as RunId);
+        let Some(found) = kept.find(|&id| self.runs[slot(id)].next == first) else { return false };
+        (self.current, self.runs[slot(found)].next) = (found, next);
+        true
+    }
+
+    /// Begins a run: of another partition, of the broker's replay, or after a gap.
+    pub fn begin(&mut self, first: Offset, next: Offset) {
+        self.current = self.begun as RunId;
+        self.begun += 1;
+        self.runs[slot(self.current)] = Run { first, next };
+    }
+
+    /// Says whether no gap lies between an earlier run and the current one.
+    #[inline]
+    pub fn reaches(&self, earlier: RunId) -> bool {
+        let age = (self.begun as RunId).wrapping_sub(earlier).wrapping_sub(1);
+        usize::from(age) < KEPT_RUNS && self.runs[slot(earlier)].next >= self.runs[slot(self.current)].first
+    }
+
+    /// Takes note that an earlier run is of the current one's partition, since they share a key.
+    #[inline]
+    pub fn join(&mut self, earlier: RunId) {
+        if earlier != self.current && self.reaches(earlier) {
+            let first = self.runs[slot(earlier)].first;
+            let current = &mut self.runs[slot(self.current)];
+            current.first = current.first.min(first);
+        }
+    }
+}
+
+#[inline]
+fn slot(id: RunId) -> usize {
+    usize::from(id) % KEPT_RUNS
+}
