@@ -14,6 +14,7 @@ pub mod dump;
 mod envelope;
 mod json;
 pub mod limits;
+pub mod module;
 pub mod packed;
 pub mod record;
 pub mod store;
