@@ -19,18 +19,21 @@
 mod driver;
 mod guests;
 mod imports;
+pub mod load;
 mod processor;
 mod record;
 mod settings;
+mod topics;
 mod transform;
 mod validate;
 mod vm;
 mod wire;
 
 pub use driver::{Outcome, Schedule, run};
-pub use guests::guest;
+pub use guests::{floodmark, guest};
 pub use processor::OutputPartition;
 pub use record::{Header, Payload, Record, Written};
 pub use settings::Settings;
+pub use topics::{Passed, Topics, steady_batches};
 pub use transform::Transform;
 pub use vm::{Level, LogLine, Usage, Vm};
