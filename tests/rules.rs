@@ -8,6 +8,7 @@
 //! ```
 //!
 //! A KEY of `-` is none. ROW is any word, or `delete`, `tombstone`, `truncate` or `unreadable`.
+//! A line that says `gap` skips an offset, whose record another filter has judged.
 
 use std::fs;
 
@@ -31,17 +32,25 @@ fn value(position: &str, row: &str) -> String {
 /// Opens the filter anew for every record, so that each case also shows that the store keeps all it needs.
 fn run(case: &str) {
     let (mut store, mut settings, mut partitions) = (MemoryStore::default(), Settings::default(), 1);
-    settings.window = 100;
+    (settings.window, settings.gaps_hide_records) = (100, true);
+    let mut offsets = 0..;
     for (number, line) in case.lines().enumerate().filter(|(_, line)| !line.starts_with('#')) {
         match line.split_whitespace().collect::<Vec<_>>()[..] {
             ["window", size] => settings.window = size.parse().unwrap(),
             ["partitions", count] => partitions = count.parse().unwrap(),
             ["keys-not-unique"] => settings.keys_not_unique = true,
+            ["gap"] => _ = offsets.next(),
             [position, key, row, "->", expected] => {
                 let mut filter = Filter::open(store, settings.clone()).unwrap();
                 filter.set_partition_count("", partitions);
                 let (key, value) = (key.trim_matches('-').as_bytes(), value(position, row));
-                let record = Record { partition: Some(0), key, value: value.as_bytes(), ..Record::default() };
+                let record = Record {
+                    partition: Some(0),
+                    offset: offsets.next(),
+                    key,
+                    value: value.as_bytes(),
+                    ..Record::default()
+                };
                 assert_eq!(filter.judge(&record).unwrap().reason.name(), expected, "line {} of\n{case}", number + 1);
                 filter.commit(None).unwrap();
                 store = filter.into_store();

@@ -1,6 +1,6 @@
 //! A commit on a store whose writes can stop half way.
 
-use floodmark::dedup::{self, Filter, Settings};
+use floodmark::dedup::{self, Filter, Settings, Strategy};
 use floodmark::record::Record;
 use floodmark::store::{MemoryStore, Pair, Store, StoreError, Write};
 
@@ -58,5 +58,27 @@ fn a_bookmark_that_is_ahead_of_the_state_loses_no_twin() {
         let rest = &[(0, "off"), (0, "on")][usize::from(is_past_off)..];
         assert!(!passes(&mut store, rest, Some(b"3"), WHOLE).contains(&false), "{steps}");
         assert_eq!(passes(&mut store, &[(0, "on")], None, WHOLE), [false], "the doubt ends");
+    }
+}
+
+#[test]
+fn what_a_torn_write_archived_cannot_leave_a_row_in_the_past() {
+    let mut settings = Settings::default();
+    (settings.strategy, settings.window) = (Strategy::Full, 1);
+    let run = |store, steps, changes: &[(u32, &str)]| {
+        let mut filter = Filter::open(Tearing(store, steps), settings.clone()).unwrap();
+        let judge = |&(lsn, key): &(u32, &str)| {
+            let value = format!(r#"{{"source":{{"connector":"postgresql","lsn":{lsn}}},"op":"u"}}"#);
+            let record = Record { key: key.as_bytes(), value: value.as_bytes(), ..Record::default() };
+            filter.judge(&record).unwrap().passes()
+        };
+        let verdicts: Vec<_> = changes.iter().map(judge).collect();
+        filter.commit(Some(b"")).unwrap();
+        (filter.into_store().0, verdicts)
+    };
+    for steps in 0..12 {
+        let (store, _) = run(MemoryStore::default(), steps, &[(2, "b"), (3, "b"), (4, "b"), (5, "a"), (6, "b")]);
+        let (_, verdicts) = run(store, WHOLE, &[(7, "b"), (1, "a"), (8, "b"), (9, "b"), (10, "b"), (5, "a")]);
+        assert!(verdicts[1] && verdicts[5], "after {steps} steps, the old copy passed and its successor did not");
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use super::entry::Clock;
 use super::partition::{Partition, Standing};
 use super::source::Source;
 use crate::change::{HashKey, Naming};
@@ -17,6 +18,8 @@ pub struct Partitions {
     pub all: Vec<Partition>,
     /// Those that have changed since the last commit.
     pub dirty: Vec<usize>,
+    /// What the archive holds from before this, for a partition that has no head, is left over from a torn write.
+    pub loaded_at: Clock,
     topics: HashMap<Arc<str>, usize>,
     /// For each topic, the number of partitions seen.
     seen: Vec<u32>,
@@ -32,6 +35,7 @@ impl Partitions {
         Self {
             all: Vec::new(),
             dirty: Vec::new(),
+            loaded_at: 0,
             topics: HashMap::new(),
             seen: Vec::new(),
             places: HashMap::new(),
@@ -62,8 +66,12 @@ impl Partitions {
         self.last = match self.find(topic, number) {
             Some(found) => found,
             None if self.all.len() >= MAX_PARTITIONS || topic.len() > MAX_NAME_BYTES => return None,
-            // One seed for all lets a truncate be found on another partition.
-            None => self.add(topic, number, Standing::new(self.all.first().map_or(self.seed, |it| it.standing.seed))),
+            None => {
+                // One seed for all lets a truncate be found on another partition.
+                let mut standing = Standing::new(self.all.first().map_or(self.seed, |it| it.standing.seed));
+                standing.doubt_everything(self.loaded_at);
+                self.add(topic, number, standing)
+            }
         };
         Some(self.last)
     }

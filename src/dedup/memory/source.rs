@@ -24,7 +24,7 @@ pub struct Source {
     pub mark_time_ms: Option<i64>,
     /// The first position seen. What lies below it is unknown, and it may itself have been joined half way.
     pub first: Option<Position>,
-    /// The highest address that has been forgotten.
+    /// The highest address that has been forgotten, or that lies below a truncate.
     pub forgotten: Option<u64>,
     /// The highest address that has moved to the archive.
     pub archived: Option<u64>,

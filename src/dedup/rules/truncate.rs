@@ -31,6 +31,9 @@ impl Case<'_> {
         if matches!(reason, Reason::InDoubt | Reason::BeforeWindow) && !self.topic_has_several_partitions() {
             self.standing().keyless_doubt_before = now;
         }
+        // Its lock orders it after every lower address, even where records do not give their commits.
+        let log = self.source(source);
+        log.forgotten = log.forgotten.max(position.address.checked_sub(1));
         let flags = Flags::default().with(Flags::DOUBTFUL, reason != Reason::New);
         self.remember(source, change.fingerprint, None, position.address, flags);
         Ok(reason.into())

@@ -12,7 +12,7 @@ pub fn of_stream(space: Space, stream: &str) -> Key {
     Key::new(space).text(stream)
 }
 
-/// Is there only while a commit has written its bookmark and not yet all its heads.
+/// Is there only while a commit has written its bookmark and not yet all its heads. It holds the clock.
 pub fn of_unfinished_commit(stream: &str) -> Vec<u8> {
     of_stream(Space::Bookmark, stream).text("unfinished").into_vec()
 }

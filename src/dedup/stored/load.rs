@@ -23,7 +23,12 @@ pub fn load(store: &mut dyn Store, settings: &Settings) -> Result<(Memory, Journ
         partitions.add(&topic, number, standing);
         heads.push(Head { strategy, window, clock, stored, entries, visits, standing: () });
     }
-    let clock = heads.iter().map(|head| head.clock).max().unwrap_or(1);
+    // An unfinished commit may have archived entries, whose clocks must not be given out again.
+    let key = keys::of_unfinished_commit(&settings.stream);
+    let unfinished = store.get(std::slice::from_ref(&key))?.pop().flatten();
+    let unfinished_at: Option<Clock> = unfinished.map(|stored| value::decode(&key, &stored)).transpose()?;
+    let clock = heads.iter().map(|head| head.clock).chain(unfinished_at).max().unwrap_or(1);
+    partitions.loaded_at = clock;
     let mut loader = Loader { stream: &settings.stream, partitions, heads, leftovers: Vec::new() };
 
     let size = if settings.strategy == Strategy::None { 1 } else { settings.window as usize };
@@ -40,7 +45,7 @@ pub fn load(store: &mut dyn Store, settings: &Settings) -> Result<(Memory, Journ
         Memory { window: Window::new(entries, size, clock), archive: Archive::default(), partitions, visit_weight };
     excess.into_iter().for_each(|entry| memory.retire(entry, settings));
 
-    let is_unfinished = store.get(&[keys::of_unfinished_commit(&settings.stream)])?.pop().flatten().is_some();
+    let is_unfinished = unfinished_at.is_some();
     for partition in (0..memory.partitions.all.len()).filter(|_| is_unfinished) {
         memory.partitions.touch(partition).standing.doubt_everything(clock);
     }

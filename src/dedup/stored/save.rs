@@ -28,10 +28,13 @@ pub fn save(
     // An old bookmark beside new state would have the host cut off output that the filter takes as written.
     // A new one beside old state has it skip records that the filter has not seen, so that must show.
     if let Some(bookmark) = bookmark {
-        commit.puts.push(value::put(keys::of_unfinished_commit(&settings.stream), &()));
+        commit.puts.push(value::put(keys::of_unfinished_commit(&settings.stream), &commit.clock));
         commit.puts.push(value::put(keys::of_stream(Space::Bookmark, &settings.stream).into_vec(), &Entries(bookmark)));
     }
-    if std::mem::take(&mut journal.is_unfinished) || bookmark.is_some() {
+    // The sign of an earlier one stays until a head carries its clock.
+    let is_finished = if journal.is_unfinished { !dirty.is_empty() } else { bookmark.is_some() };
+    if is_finished {
+        journal.is_unfinished = false;
         commit.deletes.push(keys::of_unfinished_commit(&settings.stream));
     }
     commit.puts.extend(journal.leftovers.drain(..).map(|key| (key, None)));
