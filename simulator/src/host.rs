@@ -46,6 +46,8 @@ struct Driver<'a> {
     unread: Vec<usize>,
     /// How many records the broker knows to be done with.
     acknowledged: usize,
+    /// How many are done with.
+    written: usize,
     run: Run,
 }
 
@@ -61,6 +63,7 @@ pub fn run(scenario: &Scenario, stream: &Stream, open: Open<'_>) -> Result<Run, 
         subject: None,
         unread: (0..stream.records.len()).rev().collect(),
         acknowledged: 0,
+        written: 0,
         run: Run::default(),
     };
     while !driver.unread.is_empty() {
@@ -99,7 +102,9 @@ impl Driver<'_> {
         outcome?;
         if self.host != Host::Replayed {
             subject.commit(Some(bookmark.as_flattened()).filter(|_| self.host != Host::AtLeastOnce))?;
-        } else if acknowledges {
+        }
+        self.written = read;
+        if acknowledges {
             self.acknowledged = read;
         }
         Ok(())
@@ -119,6 +124,7 @@ impl Driver<'_> {
             }
             (Recovery::Amnesia, Host::Replayed) => *pairs = MemoryStore::default(),
             (Recovery::Handover, Host::Replayed) => {
+                self.acknowledged = self.written;
                 std::mem::swap(pairs, &mut self.other_state);
                 let partitions = dedup::status(pairs, &self.settings.stream)?;
                 let leaves_no_gap = |&number: &usize| {
@@ -146,6 +152,7 @@ impl Driver<'_> {
             }
             Host::Replayed => (self.acknowledged..records.len()).rev().collect(),
         };
+        self.written = self.acknowledged;
         Ok(())
     }
 }

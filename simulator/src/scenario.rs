@@ -80,9 +80,9 @@ impl Scenario {
             workload.flavor = Flavor::Postgresql;
         }
         let window = |random: &mut Rng| pick(random, &[1, 2, 3, 5, 8, 20, 50, 300, AMPLE_WINDOW, AMPLE_WINDOW]);
-        let longest_batch = pick(random, &[2, 10, 30, 100]) * (1 + workload.steps.len() / 100);
+        let longest_batch = pick(random, &[2, 5, 10, 30, 100]) * (1 + workload.steps.len() / 100);
         let fault = |random: &mut Rng| Fault {
-            step: random.usize(..8 + 6 * workload.steps.len() / longest_batch),
+            step: random.usize(..12 + 12 * workload.steps.len() / longest_batch),
             applied: random.usize(..60),
             recovery: match random.u8(..12) {
                 0 => Recovery::Resize(window(random)),
@@ -93,7 +93,7 @@ impl Scenario {
                 _ => Recovery::Restart,
             },
         };
-        let faults = (0..pick(random, &[0, 1, 2, 6])).map(|_| fault(random)).collect();
+        let faults = (0..pick(random, &[0, 1, 2, 6, 12])).map(|_| fault(random)).collect();
         let hosts = [Host::Transactional, Host::Transactional, Host::Bookmarked, Host::AtLeastOnce, Host::Replayed];
         Self { strategy, window: window(random), host: pick(random, &hosts), longest_batch, faults, workload }
     }

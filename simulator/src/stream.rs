@@ -70,7 +70,9 @@ pub struct Truth {
     pub lane: usize,
     /// The same for two records only if one is a repeat of the other.
     pub change: usize,
-    /// The same for records that say the same, any of which can stand in for another.
+    /// The same for a change, its repeats and its twins, any of which can stand in for another.
+    pub twins: usize,
+    /// The same for records that say the same.
     pub look: usize,
     /// What a filter can make of it.
     pub form: Form,
@@ -80,8 +82,8 @@ pub struct Truth {
     pub effect: Effect,
     /// Its position.
     pub place: Place,
-    /// Its source time is wrong, so it does not look like its other copies.
-    pub is_misdated: bool,
+    /// The source time that it shows. If that is wrong, it does not look like its other copies.
+    pub time_ms: u64,
 }
 
 /// What a filter can make of a record.

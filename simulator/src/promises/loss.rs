@@ -1,4 +1,4 @@
-//! Promise 1. Twins cannot be told apart, so as many records of each look must come out as there were changes.
+//! Promise 1. Twins cannot be told apart, so as many records of each set of twins must come out as there were changes.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,12 +10,12 @@ pub fn check(stream: &Stream, output: &[usize], forfeit: &[bool]) -> Result<(), 
     let mut written: HashMap<usize, usize> = HashMap::new();
     // A record that a host writes twice stands for no more than itself.
     for (record, _) in stream.records.iter().zip(stream.passed(output)).filter(|(_, passed)| *passed) {
-        *written.entry(record.truth.look).or_default() += 1;
+        *written.entry(record.truth.twins).or_default() += 1;
     }
     let forfeits = stream.records.iter().zip(forfeit).filter(|(_, is_forfeit)| **is_forfeit);
     let mut settled: HashSet<usize> = forfeits.map(|(record, _)| record.truth.change).collect();
     for record in stream.records.iter().filter(|record| settled.insert(record.truth.change)) {
-        match written.get_mut(&record.truth.look) {
+        match written.get_mut(&record.truth.twins) {
             Some(count @ 1..) => *count -= 1,
             _ => return Promise::NoLoss.broken(format!("nothing came out for {record}")),
         }

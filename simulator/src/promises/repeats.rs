@@ -40,7 +40,8 @@ struct Visit {
     place: Option<Place>,
     is_above_all: bool,
     is_from_below: bool,
-    is_misdated: bool,
+    time_ms: Option<u64>,
+    has_mixed_times: bool,
     length: usize,
     counts: HashMap<usize, usize>,
 }
@@ -99,8 +100,8 @@ impl Partition {
             truth.effect == Effect::Clear || !can_follow_itself && last.is_some_and(|last| last.0 == truth.look);
         *count += usize::from(is_first || !is_again);
         self.visit.length += 1;
-        self.visit.is_misdated |= truth.is_misdated;
-        let is_new = is_first && self.visit.is_above_all && !self.visit.is_misdated;
+        self.visit.has_mixed_times |= *self.visit.time_ms.get_or_insert(truth.time_ms) != truth.time_ms;
+        let is_new = is_first && self.visit.is_above_all && !self.visit.has_mixed_times;
         self.last.insert(truth.key, (truth.look, *count, is_new));
         (Some(*count), is_new)
     }

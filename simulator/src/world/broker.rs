@@ -27,8 +27,8 @@ pub struct Broker<'a> {
     appended: i64,
     /// Those that the consumer does not miss.
     records: Vec<Delivered>,
-    /// Numbers the events that differ.
-    looks: HashMap<Event, usize>,
+    /// The number of each event's first twin.
+    twins: HashMap<Event, usize>,
     /// The delete that was the last record of a lane and key.
     deletes: HashMap<(usize, Option<u32>), (usize, Event)>,
 }
@@ -48,7 +48,7 @@ impl<'a> Broker<'a> {
             sticky: 0,
             appended: 0,
             records: Vec::new(),
-            looks: HashMap::new(),
+            twins: HashMap::new(),
             deletes: HashMap::new(),
         }
     }
@@ -92,8 +92,8 @@ impl<'a> Broker<'a> {
         if event.kind == Kind::Delete {
             self.deletes.insert((lane, event.key), (number, event));
         }
-        let unseen = self.looks.len();
-        let look = *self.looks.entry(event).or_insert(unseen);
+        let twins = *self.twins.entry(Event { is_misdated: false, ..event }).or_insert(number);
+        let look = 2 * twins + usize::from(event.is_misdated);
         self.records.push(Delivered {
             topic: self.topics[topic],
             partition,
@@ -110,7 +110,8 @@ impl<'a> Broker<'a> {
                 key: event.key,
                 effect: event.effect(),
                 place: event.place,
-                is_misdated: event.is_misdated,
+                time_ms: event.shown_time_ms(),
+                twins,
             },
         });
     }

@@ -39,9 +39,10 @@ impl<'a> Connector<'a> {
         let in_flight = if random.bool() { 0 } else { random.usize(..12).min(end - self.start) };
         let cuts: Vec<usize> = self.broker.lanes().map(|_| end - random.usize(..=in_flight)).collect();
         let first_lost = self.send(log, end, |lane| cuts[lane]);
-        let earliest = match random.u8(..4) {
+        let earliest = match random.u8(..5) {
             0 => self.floor,
             1 => self.start,
+            2 => first_lost,
             _ => first_lost.saturating_sub(6).max(self.floor),
         };
         self.start = random.usize(earliest..=first_lost);

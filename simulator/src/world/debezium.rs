@@ -72,7 +72,7 @@ pub fn value(workload: &Workload, event: &Event, sending: Sending) -> Vec<u8> {
 /// Returns the members of `source` that are the connector's own.
 fn own_fields(flavor: Flavor, event: &Event, sending: Sending) -> String {
     let (row, commit, address) = (event.row, event.place.commit, event.place.address);
-    let time_ms = event.time_ms - if event.is_misdated { 12_000 } else { 0 };
+    let time_ms = event.shown_time_ms();
     match flavor {
         Flavor::Postgresql | Flavor::PostgresqlForgetful | Flavor::PostgresqlFlat => {
             let is_known = sending.knows_a_commit || flavor == Flavor::Postgresql;

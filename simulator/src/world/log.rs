@@ -45,6 +45,10 @@ impl Event {
         }
     }
 
+    pub fn shown_time_ms(&self) -> u64 {
+        self.time_ms - if self.is_misdated { 12_000 } else { 0 }
+    }
+
     /// Says whether it is outside the database's own log, so that no replay brings it again.
     pub fn is_fleeting(&self) -> bool {
         matches!(self.kind, Kind::IncrementalRead | Kind::Heartbeat)

@@ -5,6 +5,7 @@ mod connector;
 mod database;
 mod debezium;
 mod log;
+mod steps;
 mod workload;
 
 pub(crate) use workload::pick;

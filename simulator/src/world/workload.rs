@@ -2,6 +2,8 @@
 
 use fastrand::Rng;
 
+use super::steps::{random_steps, tangled_steps};
+
 pub(super) const SESSIONS: usize = 3;
 
 /// A database and the form of its records.
@@ -139,7 +141,7 @@ impl Workload {
             missed: if random.u8(..3) == 0 { random.usize(..24) } else { 0 },
             reading: pick(random, &[Reading::Live, Reading::InTurn, Reading::InBursts]),
             seed: random.u64(..),
-            steps: random_steps(random),
+            steps: if random.u8(..3) == 0 { tangled_steps(random) } else { random_steps(random) },
         }
     }
 
@@ -147,64 +149,6 @@ impl Workload {
     pub fn of_one_topic(seed: u64, table: Table) -> Self {
         Self { tables: vec![table], has_metadata: false, ..Self::random(seed) }
     }
-}
-
-fn random_steps(random: &mut Rng) -> Vec<Step> {
-    // A rewind is noticed only in a long stream, and a visit is stored in chunks only if it is long.
-    let length = if random.u8(..40) == 0 { random.usize(200..600) } else { random.usize(4..60) };
-    let most_rows = if random.u8(..200) == 0 { 600 } else { pick(random, &[4, 4, 4, 24]) };
-    let (keys, values, sessions) =
-        (pick(random, &[1, 2, 4, 12]), pick(random, &[2, 3, 1000]), random.usize(1..=SESSIONS));
-    let mut sometimes = |weight: usize, one_in: u8| if random.u8(..one_in) == 0 { weight } else { 0 };
-    let rare = (600 / length).min(20);
-    let weights = [
-        200,
-        sometimes(20, 6),
-        sometimes(if most_rows > 24 { 5 } else { 40 }, 2),
-        sometimes(60, 2),
-        20 + sometimes(80, 2),
-        sometimes(40, 2),
-        sometimes(20, 3),
-        60 + sometimes(200, 2),
-        5,
-        2 * rare + sometimes(4 * rare, 2),
-        sometimes(rare, 6),
-        sometimes(rare, 6),
-        sometimes(rare, if length < 200 { 6 } else { 1 }),
-    ];
-    let total: usize = weights.iter().sum();
-    let step = |_| {
-        let mut rest = random.usize(..total);
-        let kind = weights.iter().position(|&weight| rest.checked_sub(weight).map(|less| rest = less).is_none());
-        let (session, table) = (random.usize(..sessions), random.usize(..6));
-        let (key, value) = (random.u32(..keys), random.u32(..values));
-        let statement = |action| Step::Statement { session, table, action };
-        match kind {
-            Some(0) => statement(Action::Put { key, value }),
-            Some(1) => statement(Action::PutUnreadably { key, value }),
-            Some(2) => statement(Action::Copy { key, value, rows: random.u32(2..=most_rows) }),
-            Some(3) => statement(Action::Flip { key, times: random.u32(2..6) }),
-            Some(4) => statement(Action::Delete { key }),
-            Some(5) => statement(Action::MoveKey { key, to: random.u32(..=keys) }),
-            Some(6) => statement(Action::Truncate),
-            Some(7) => Step::Commit { session },
-            Some(8) => Step::Heartbeat,
-            Some(9) => Step::Crash { seed: random.u32(..) },
-            Some(10) => Step::IncrementalSnapshot,
-            Some(11) => Step::Snapshot { rows: random.usize(..12) },
-            _ => Step::Rewind,
-        }
-    };
-    let steps: Vec<Step> = (0..length).map(step).collect();
-    // A connector that has died once often dies again, in its replay.
-    let most_crashes = pick(random, &[1, 3, 8]);
-    let repeated = |step| match step {
-        Step::Crash { .. } => {
-            (0..random.usize(1..=most_crashes)).map(|_| Step::Crash { seed: random.u32(..) }).collect()
-        }
-        step => vec![step],
-    };
-    steps.into_iter().flat_map(repeated).collect()
 }
 
 pub(crate) fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
