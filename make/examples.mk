@@ -5,7 +5,7 @@ EXTRA_LINTS += lint-python lint-node lint-shell
 .PHONY: test-redis test-examples node-example lint-python lint-node lint-shell
 
 test-redis: toolchain need-redis
-	cargo test $(RELEASE) --test redis_store --test redis_state -- --ignored
+	cargo test $(RELEASE) --test redis_store --test cli -- --ignored
 
 node-example: dist/floodmark.wasm need-node
 	cd examples/node && { test node_modules -nt package-lock.json || npm ci --silent; } && npm run --silent build

@@ -2,62 +2,17 @@
 
 mod support;
 
-use std::io::{BufRead, BufReader};
-use std::net::TcpListener;
-use std::process::{Child, Command, Stdio};
+use std::env;
+use std::process::Command;
 use std::time::Duration;
-use std::{env, io, thread};
 
 use floodmark_host::stores::{self, Access, RedisStore, Store, conformance};
+use floodmark_host_tests::redis_server::Server;
 use support::{Scratch, Writer, round, stored_round, this_test_again};
 
-struct Server {
-    process: Child,
-    port: u16,
-    _directory: Scratch,
-}
-
-impl Server {
-    fn start(options: &[&str]) -> Self {
-        Self::start_in(Scratch::new(), "--port", options)
-    }
-
-    /// Another process can take a free port before the server does, so it tries a few.
-    fn start_in(directory: Scratch, port_option: &str, options: &[&str]) -> Self {
-        for _ in 0..5 {
-            let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-            let mut process = Command::new("redis-server")
-                .args(["--bind", "127.0.0.1", "--save", "", "--port", "0", port_option, &port.to_string()])
-                .args(options)
-                .current_dir(&directory.0)
-                .stdout(Stdio::piped())
-                .spawn()
-                .expect("redis-server is on PATH");
-            let mut log = BufReader::new(process.stdout.take().unwrap());
-            if (&mut log).lines().any(|line| line.unwrap().contains("Ready to accept connections")) {
-                thread::spawn(move || io::copy(&mut log, &mut io::sink()));
-                return Self { process, port, _directory: directory };
-            }
-            process.wait().unwrap();
-        }
-        panic!("redis-server did not start with {options:?}");
-    }
-
-    fn url(&self) -> String {
-        format!("redis://127.0.0.1:{}", self.port)
-    }
-
-    fn run(&self, command: &str) {
-        let mut connection = redis::Client::open(self.url()).unwrap().get_connection().unwrap();
-        redis::Cmd::new().arg(command.split(' ').collect::<Vec<_>>()).exec(&mut connection).unwrap();
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.process.kill().unwrap();
-        self.process.wait().unwrap();
-    }
+fn run(server: &Server, command: &str) {
+    let mut connection = redis::Client::open(server.url()).unwrap().get_connection().unwrap();
+    redis::Cmd::new().arg(command.split(' ').collect::<Vec<_>>()).exec(&mut connection).unwrap();
 }
 
 #[track_caller]
@@ -103,7 +58,7 @@ fn redis_conforms_over_tls_once_its_certificate_is_trusted() {
     let made = Command::new("openssl").args(request.split(' ')).current_dir(&directory.0).output();
     assert!(made.expect("openssl is on PATH").status.success());
     let options = ["--tls-cert-file", "server.crt", "--tls-key-file", "server.key", "--tls-auth-clients", "no"];
-    let server = Server::start_in(directory, "--tls-port", &options);
+    let server = Server::start_in(&directory.0, "--tls-port", &options);
     let url = server.url().replace("redis:", "rediss:");
 
     assert_fails(RedisStore::open(&url), "invalid peer certificate");
@@ -140,7 +95,7 @@ fn a_writer_that_has_been_replaced_cannot_write() {
         [("DEL floodmark:{default}:writer", "has been taken over"), ("CLIENT KILL TYPE pubsub", "cannot be reached")]
     {
         let mut old = RedisStore::open(&server.url()).unwrap();
-        server.run(takeover);
+        run(&server, takeover);
         let mut new = RedisStore::open(&server.url()).unwrap();
         new.write(round(1)).unwrap();
         assert_fails(old.write(round(2)), cause);
@@ -183,7 +138,7 @@ fn a_server_that_stops_answering_is_an_error() {
     let server = Server::start(&[]);
     let mut store = RedisStore::open(&server.url()).unwrap();
     store.set_timeout(Duration::from_millis(50)).unwrap();
-    server.run("CLIENT PAUSE 600000");
+    run(&server, "CLIENT PAUSE 600000");
     assert_fails(store.get(&[vec![0]]), "did not answer in time");
 }
 
@@ -193,7 +148,7 @@ fn a_full_server_takes_none_of_a_write() {
     let server = Server::start(&[]);
     let mut store = RedisStore::open(&server.url()).unwrap();
     store.write(round(1)).unwrap();
-    server.run("CONFIG SET maxmemory 1");
+    run(&server, "CONFIG SET maxmemory 1");
     assert_fails(store.write(round(2)), "maxmemory");
     assert_eq!(stored_round(&mut store), Some(1));
 }
@@ -205,10 +160,10 @@ fn an_evicted_or_foreign_key_is_an_error_and_not_an_empty_state() {
     for harm in ["DEL floodmark:{default}:values", "SET floodmark:{default}:order theirs"] {
         let mut store = RedisStore::open(&server.url()).unwrap();
         store.write(round(1)).unwrap();
-        server.run(harm);
+        run(&server, harm);
         assert_fails(store.get(&[vec![0]]), "is damaged or is not floodmark's");
         assert_fails(RedisStore::open_read_only(&server.url()), "is damaged or is not floodmark's");
-        server.run("FLUSHDB");
+        run(&server, "FLUSHDB");
         assert_fails(store.get(&[vec![0]]), "was erased");
     }
 }
@@ -218,7 +173,7 @@ fn an_evicted_or_foreign_key_is_an_error_and_not_an_empty_state() {
 fn a_writer_outlasts_a_flush_of_the_servers_scripts() {
     let server = Server::start(&[]);
     let mut store = RedisStore::open(&server.url()).unwrap();
-    server.run("SCRIPT FLUSH");
+    run(&server, "SCRIPT FLUSH");
     store.write(round(1)).unwrap();
     assert_eq!(stored_round(&mut store), Some(1));
 }

@@ -31,7 +31,12 @@ const MAX_UNCOMMITTED_ARCHIVE: usize = 20_000;
 /// What a run with `--output` commits beside the state. Postcard stores the case's number, so new formats go last.
 #[derive(Debug, Serialize, Deserialize)]
 enum Bookmark {
-    First { input: InputMark, files: Vec<FileMark> },
+    First {
+        input: InputMark,
+        files: Vec<FileMark>,
+        /// How many the state had judged. If it has fewer, a topic was reset, and the input must be judged again.
+        records: u64,
+    },
 }
 
 pub struct Session<'a> {
@@ -76,7 +81,9 @@ impl<'a> Session<'a> {
         let bookmark = stored.map(|stored| postcard::from_bytes(&stored)).transpose();
         let (input_mark, files) =
             match bookmark.context("the state's bookmark is another program's, or a newer release's")? {
-                Some(Bookmark::First { input, files }) => (Some(input), files),
+                Some(Bookmark::First { input, files, records }) => {
+                    ((records <= records_judged(&mut filter)?).then_some(input), files)
+                }
                 None => (None, Vec::new()),
             };
         let open = |path| Output::file(path, is_exact.then_some(&files));
@@ -166,9 +173,14 @@ impl<'a> Session<'a> {
         }
         let marks = [Some(&mut self.output), self.dropped.as_mut()].into_iter().flatten().map(|it| it.sync(is_end));
         let files = marks.filter_map(Result::transpose).collect::<Result<_>>()?;
-        let bookmark = self.tracker.as_ref().map(|tracker| Bookmark::First { input: tracker.mark(), files });
-        Ok(self.filter.commit(bookmark.as_ref().map(postcard::to_stdvec).transpose()?.as_deref())?)
+        let Some(input) = self.tracker.as_ref().map(Tracker::mark) else { return Ok(self.filter.commit(None)?) };
+        let bookmark = Bookmark::First { input, files, records: records_judged(&mut self.filter)? };
+        Ok(self.filter.commit(Some(&postcard::to_stdvec(&bookmark)?))?)
     }
+}
+
+fn records_judged(filter: &mut Filter) -> Result<u64> {
+    Ok(filter.stats()?.counters.records(|_| true))
 }
 
 /// Returns the text of the records that pass, with neighbours joined.

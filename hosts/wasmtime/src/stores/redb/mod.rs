@@ -5,6 +5,7 @@ mod fault;
 mod open;
 mod overlay;
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use redb::{Database, ReadOnlyTable, ReadableDatabase, ReadableTable, TableDefinition};
@@ -35,6 +36,8 @@ const FORMAT_VERSION: u32 = 1;
 pub struct RedbStore {
     /// Taken only on drop.
     database: Option<Database>,
+    /// The file, until the first write. A state whose values are refused is thus left as it is, too.
+    untouched: Option<File>,
     path: PathBuf,
     access: Access,
 }
@@ -56,8 +59,8 @@ impl RedbStore {
     }
 
     pub(super) fn open_for(path: &Path, access: Access) -> Result<Self, StoreError> {
-        let database = contain(|| open::open(path, access)).map_err(|fault| fault.at(path))?;
-        Ok(Self { database: Some(database), path: path.to_owned(), access })
+        let (database, untouched) = contain(|| open::open(path, access)).map_err(|fault| fault.at(path))?;
+        Ok(Self { database: Some(database), untouched, path: path.to_owned(), access })
     }
 
     fn with_database<T>(&self, work: impl FnOnce(&Database) -> Result<T, Fault>) -> Result<T, StoreError> {
@@ -95,6 +98,11 @@ impl Store for RedbStore {
     fn write(&mut self, batch: Vec<Write>) -> Result<(), StoreError> {
         if self.access == Access::Read {
             return Err(Fault::ReadOnly.at(&self.path));
+        }
+        if let Some(file) = &self.untouched {
+            let take_over = || open::take_over(file).map(|database| drop(self.database.replace(database)));
+            contain(take_over).map_err(|fault| fault.at(&self.path))?;
+            self.untouched = None;
         }
         self.with_database(|database| {
             let transaction = database.begin_write()?;

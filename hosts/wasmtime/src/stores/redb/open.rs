@@ -18,17 +18,19 @@ const REDB_MAGIC: &[u8] = b"redb\x1a\n\xa9\r\n";
 /// a single key, so above this size it relies on the checksum in each value.
 const READER_VERIFIES_UP_TO_BYTES: u64 = 64 << 20;
 
-pub(super) fn open(path: &Path, access: Access) -> Result<Database, Fault> {
+/// Returns the database and, if a writer has it behind an overlay, the file to [`take_over`] before it writes.
+pub(super) fn open(path: &Path, access: Access) -> Result<(Database, Option<File>), Fault> {
     let file = open_locked(path, access)?;
-    match (access, file.metadata()?.len()) {
-        (Access::Read, 0) => initialize(builder().create_with_backend(Overlay::new(file)?)?),
-        (Access::Read, length) => inspect(file, length <= READER_VERIFIES_UP_TO_BYTES),
-        (_, 0) => replace_empty(path, &file),
-        (_, _) => {
-            drop(inspect(file.try_clone()?, true)?);
-            Ok(builder().create_with_backend(Disk::new(file))?)
-        }
-    }
+    Ok(match (access, file.metadata()?.len()) {
+        (Access::Read, 0) => (initialize(builder().create_with_backend(Overlay::new(file)?)?)?, None),
+        (Access::Read, length) => (inspect(file, length <= READER_VERIFIES_UP_TO_BYTES)?, None),
+        (_, 0) => (replace_empty(path, &file)?, None),
+        (_, _) => (inspect(file.try_clone()?, true)?, Some(file)),
+    })
+}
+
+pub(super) fn take_over(file: &File) -> Result<Database, Fault> {
+    Ok(builder().create_with_backend(Disk::new(file.try_clone()?))?)
 }
 
 fn builder() -> Builder {

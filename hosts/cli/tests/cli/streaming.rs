@@ -1,0 +1,26 @@
+//! A live pipe, and the signals that end it.
+
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Stdio};
+
+use crate::support::{Place, Run, inserts};
+
+#[test]
+fn a_record_comes_out_while_the_pipe_is_open_and_sigterm_commits_it() {
+    let place = Place::new();
+    let mut child = place.command("dedup --state s").stdin(Stdio::piped()).spawn().unwrap();
+    let (mut stdin, mut stdout) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
+    for (sent, expected) in [(inserts([1]), 1), (inserts([1, 2]) + "{\"half a", 2)] {
+        stdin.write_all(sent.as_bytes()).unwrap();
+        let mut line = String::new();
+        stdout.read_line(&mut line).unwrap();
+        assert_eq!(line, inserts([expected]));
+    }
+
+    assert!(Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap().success());
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.signal(), Some(signal_hook::consts::SIGTERM));
+    Run::from(output).says("3 records in, 2 passed");
+    assert_eq!(place.run("dedup --state s", inserts([2, 3])).ok().text(), inserts([3]));
+}
