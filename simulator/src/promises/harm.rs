@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Promise, Violation};
-use crate::{Delivered, Effect, Stream};
+use crate::{Delivered, Effect, Form, Stream};
 
 const INPUT: usize = 0;
 const OUTPUT: usize = 1;
@@ -33,7 +33,10 @@ impl Stream {
             if is_in_order && has_passed {
                 sinks.apply(OUTPUT, record);
             }
-            if newest.is_none_or(|newest| newest.truth.change <= record.truth.change) {
+            // A tombstone goes by the delete before it, even one from before the replay began.
+            let is_in_place =
+                |newest: &Delivered| record.truth.form != Form::Tombstone || newest.offset + 1 == record.offset;
+            if newest.is_none_or(|newest| newest.truth.change <= record.truth.change && is_in_place(newest)) {
                 *newest = Some(record);
                 if is_in_order {
                     sinks.compare(record)?;
