@@ -39,7 +39,8 @@ impl RowHistory {
 
     /// Returns the flags of a repeat that passes, and its row's highest address.
     pub fn after_passing_again(history: Option<Self>, address: u64) -> (Flags, u64) {
-        let highest = history.and_then(|history| history.highest).unwrap_or(address);
+        // After a torn write, the archive can know a change that is higher than its row's history.
+        let highest = history.and_then(|history| history.highest).unwrap_or(0).max(address);
         (doubtful(history.is_some_and(|history| history.is_out_of_place), address == highest), highest)
     }
 }
@@ -116,5 +117,23 @@ impl Case<'_> {
             self.remember(latest.source(), Fingerprint::default(), row, highest, flags);
         }
         Ok(reason.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repeat_that_passes_again_raises_its_rows_highest_address() {
+        let history = RowHistory {
+            passed_at: 1,
+            fingerprint: Fingerprint::default(),
+            highest: Some(5),
+            is_in_doubt: true,
+            is_out_of_place: false,
+            is_in_visit: false,
+        };
+        assert_eq!([4, 9].map(|address| RowHistory::after_passing_again(Some(history), address).1), [5, 9]);
     }
 }
