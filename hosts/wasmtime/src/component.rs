@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
-use wasmtime::Engine;
 use wasmtime::component::{HasSelf, Linker};
+use wasmtime::{Config, Engine, ProfilingStrategy};
 
 use crate::Error;
 use crate::bindings::{Floodmark, FloodmarkPre};
@@ -25,7 +25,7 @@ impl Component {
 
     /// Compiles another build of the component.
     pub fn compile(wasm: &[u8]) -> Result<Self, Error> {
-        Self::link(wasmtime::component::Component::new(&Engine::default(), wasm))
+        Self::link(wasmtime::component::Component::new(&engine()?, wasm))
     }
 
     /// Returns the machine code, which [`Component::deserialize`] loads far quicker than it is compiled.
@@ -40,7 +40,7 @@ impl Component {
     /// `code` must be what [`Component::serialize`] returned: it is run without checks.
     pub unsafe fn deserialize(code: &[u8]) -> Result<Self, Error> {
         // SAFETY: the caller vouches for the code.
-        Self::link(unsafe { wasmtime::component::Component::deserialize(&Engine::default(), code) })
+        Self::link(unsafe { wasmtime::component::Component::deserialize(&engine()?, code) })
     }
 
     fn link(component: wasmtime::Result<wasmtime::component::Component>) -> Result<Self, Error> {
@@ -51,4 +51,13 @@ impl Component {
         };
         component.and_then(link).map(Self).map_err(Error::runtime)
     }
+}
+
+/// With `FLOODMARK_PERF_MAP` set, `perf` can name the component's functions.
+fn engine() -> Result<Engine, Error> {
+    let mut config = Config::new();
+    if std::env::var_os("FLOODMARK_PERF_MAP").is_some() {
+        config.profiler(ProfilingStrategy::PerfMap);
+    }
+    Engine::new(&config).map_err(Error::runtime)
 }
