@@ -79,8 +79,9 @@ impl Filter {
         if may_be_known && let Some(reason) = self.judge_if_known(entry, history, address) {
             return reason;
         }
-        // A key's very first entry has no successor that it could overtake.
-        let is_suspect = entry.is(Fact::FirstVisit) && history.is_some() || !entry.has_time_of(change);
+        // Where the start of a visit is unknown, a copy can look new. Its first record has nothing to overtake.
+        let may_lack_start = entry.is(Fact::FirstVisit) || self.history.evicted >= Some(address);
+        let is_suspect = may_lack_start && entry.visit_began() < case.offset || !entry.has_time_of(change);
         let arrival = Arrival { address, occurrence, is_suspect, may_be_missed: false };
         let (reason, doubt, _) = arrival.assess(history.filter(|_| { entry.row } != KEYLESS));
         entry.pass(doubt);

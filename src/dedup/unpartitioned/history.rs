@@ -15,6 +15,8 @@ pub struct History {
     by_family: Index,
     /// No entry's key has reached a higher address.
     highest: u64,
+    /// The highest address of an entry that has left.
+    pub evicted: Option<u64>,
     pub runs: Runs,
 }
 
@@ -27,6 +29,7 @@ impl History {
             by_row: Index::full_size(size),
             by_family: Index::full_size(size),
             highest: 0,
+            evicted: None,
             runs: Runs::new(),
         }
     }
@@ -49,7 +52,8 @@ impl History {
     pub fn push(&mut self, mut entry: Entry) {
         entry.run = self.runs.current;
         self.highest = self.highest.max(entry.highest);
-        self.entries.push(entry);
+        let oldest = self.entries.push(entry).filter(|oldest| !oldest.is(Fact::Forgotten));
+        self.evicted = self.evicted.max(oldest.map(|oldest| oldest.highest));
     }
 
     /// Returns a key's last entry before `offset`, unless that is forgotten or lies beyond a gap.
@@ -57,7 +61,12 @@ impl History {
     pub fn latest(&mut self, row: RowId, offset: Offset) -> Option<Entry> {
         let newest = self.newest_before(row, Offset::MAX)?;
         self.runs.join(newest.run);
-        let latest = if newest.offset < offset { newest } else { self.newest_before(row, offset)? };
+        let latest = if newest.offset < offset {
+            newest
+        } else {
+            self.runs.overtake(newest.run);
+            self.newest_before(row, offset)?
+        };
         self.runs.join(latest.run);
         Some(latest).filter(|latest| counts(&self.runs, latest))
     }
@@ -94,6 +103,7 @@ impl History {
 
     pub fn forget_all(&mut self) {
         self.forget_from(0, |_| true);
+        self.evicted = None;
     }
 
     /// Forgets those of the `wanted` entries whose key had reached `address`.

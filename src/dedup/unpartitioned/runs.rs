@@ -9,13 +9,19 @@ use super::Offset;
 /// Counts the runs, and wraps.
 pub type RunId = u16;
 
-const KEPT_RUNS: usize = 1024;
+const KEPT_RUNS: usize = 512;
 
 #[derive(Debug, Clone, Copy, Default)]
 struct Run {
     /// Every offset from here on has come, in this run or in one that it overlaps.
     first: Offset,
     next: Offset,
+    /// The offset of its own first batch.
+    began: Offset,
+    /// It is a replay that must get this far to catch up. If it stops short, its keys stand where it stopped.
+    catches_up_at: Offset,
+    /// A replay has gone back over it, so nothing goes on from its end.
+    is_closed: bool,
 }
 
 #[derive(Debug)]
@@ -34,7 +40,9 @@ impl Runs {
     pub fn extend(&mut self, first: Offset, next: Offset) -> bool {
         let newest_first = (self.begun.saturating_sub(KEPT_RUNS as u64)..self.begun).rev();
         let mut kept = newest_first.map(|serial| serial as RunId);
-        let Some(found) = kept.find(|&id| self.runs[slot(id)].next == first) else { return false };
+        let Some(found) = kept.find(|&id| self.runs[slot(id)].next == first && !self.runs[slot(id)].is_closed) else {
+            return false;
+        };
         (self.current, self.runs[slot(found)].next) = (found, next);
         true
     }
@@ -43,20 +51,31 @@ impl Runs {
     pub fn begin(&mut self, first: Offset, next: Offset) {
         self.current = self.begun as RunId;
         self.begun += 1;
-        self.runs[slot(self.current)] = Run { first, next };
+        self.runs[slot(self.current)] = Run { first, next, began: first, ..Run::default() };
     }
 
     /// Says whether no gap lies between an earlier run and the current one.
     #[inline]
     pub fn reaches(&self, earlier: RunId) -> bool {
         let age = (self.begun as RunId).wrapping_sub(earlier).wrapping_sub(1);
-        usize::from(age) < KEPT_RUNS && self.runs[slot(earlier)].next >= self.runs[slot(self.current)].first
+        let (earlier, current) = (&self.runs[slot(earlier)], &self.runs[slot(self.current)]);
+        let needed = if earlier.next < earlier.catches_up_at { current.began } else { current.first };
+        usize::from(age) < KEPT_RUNS && earlier.next >= needed
+    }
+
+    /// Takes note that the current run replays an earlier one.
+    pub fn overtake(&mut self, earlier: RunId) {
+        self.runs[slot(earlier)].is_closed |= earlier != self.current;
+        let next = self.runs[slot(earlier)].next;
+        let current = &mut self.runs[slot(self.current)];
+        current.catches_up_at = current.catches_up_at.max(next);
     }
 
     /// Takes note that an earlier run is of the current one's partition, since they share a key.
     #[inline]
     pub fn join(&mut self, earlier: RunId) {
         if earlier != self.current && self.reaches(earlier) {
+            self.runs[slot(earlier)].catches_up_at = 0;
             let first = self.runs[slot(earlier)].first;
             let current = &mut self.runs[slot(self.current)];
             current.first = current.first.min(first);

@@ -32,12 +32,16 @@ impl Filter {
             (copy.timestamp_ms, copy.offset) <= (timestamp_ms, offset)
                 && (!is_ordered || copy.offset <= offset && runs.reaches(copy.run))
         };
-        if let Some(copy) = self.truncates.iter().filter(proves).rfind(|copy| copy.name == name) {
-            return if copy.offset == offset { Reason::BrokerReplay } else { Reason::Repeat };
+        let earlier = self.truncates.iter().filter(proves).rfind(|copy| copy.name == name).map(|copy| copy.offset);
+        if earlier.is_some_and(|earlier| earlier != offset) {
+            return Reason::Repeat;
         }
         // An old truncate empties the sink, so all that came after it must come again.
         let run = runs.current;
         self.history.forget_from(address, |entry| is_ordered || entry.run == run);
+        if earlier.is_some() {
+            return Reason::BrokerReplay;
+        }
         self.truncates.retain(|later| later.address < address || !is_ordered);
         if self.truncates.len() == KEPT_TRUNCATES {
             self.truncates.remove(0);
