@@ -34,5 +34,5 @@ lint-brokers: toolchain
 bench-brokers: dist/floodmark-fluvio.wasm ## Time both modules beside the identity, and check the transform's memory
 	cargo build $(RELEASE) --example redpanda-bench
 	target/release/examples/redpanda-bench
-	cd hosts/fluvio && cargo build --release --example identity $(FOR_BROKERS)
+	cd hosts/fluvio && cargo rustc --release --example identity $(FOR_BROKERS) -- -C link-arg=--allow-undefined
 	cargo run $(FOR_FLUVIO_ENGINE) --example bench
