@@ -31,7 +31,7 @@ fn previous_commit(envelope: &Envelope<'_>) -> Option<u64> {
     let ([b'[', b'\\', b'"', rest @ ..] | [b'[', b'"', rest @ ..]) = envelope.text(Field::Sequence)? else {
         return None;
     };
-    number::unsigned(&rest[..rest.iter().position(|byte| !byte.is_ascii_digit())?])
+    number::leading(rest)
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ mod field;
 mod headers;
 mod outline;
 mod shape;
+mod stencil;
 
 pub use field::{Field, FieldSet, FlatMember};
 pub use headers::HeaderFields;

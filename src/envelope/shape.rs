@@ -2,11 +2,12 @@
 //!
 //! Records of one topic differ in a few values, and agree in all the text between them. A *shape* is that text,
 //! with a hole for each value that has been seen to vary. Reading a record is then a SIMD comparison and a SIMD
-//! skip for each hole. A record that fits no shape is outlined by serde_json, and a shape is learnt from it.
+//! skip for each hole, or less with a [`Stencil`]. A record that fits no shape is outlined by serde_json, and a shape is learnt from it.
 
 use std::ops::Range;
 
 use super::outline::{Leaf, Outline};
+use super::stencil::{self, Stencil};
 use super::{Envelope, Field, FieldSet, Layout, Span};
 use crate::json;
 
@@ -15,6 +16,13 @@ const SHAPES_PER_TOPIC: usize = 4;
 
 /// Nothing is gained by keeping rows, and `Envelope::columns` needs its two in the value.
 const ALWAYS_VARYING: FieldSet = FieldSet::of(&[Field::Before, Field::After, Field::FirstColumn, Field::LastColumn]);
+
+/// A longer value is quicker to skip than to check.
+const MAX_CLOSED_BYTES: usize = 128;
+
+/// A hole stays closed if it is unlike its sample this often at first, and then once in so many records.
+const FREE_MISSES: u64 = 3;
+const RECORDS_PER_MISS: u64 = 500;
 
 /// The shapes that have been seen lately.
 #[derive(Debug)]
@@ -36,13 +44,25 @@ impl Shapes {
     #[inline]
     pub fn read<'a>(&'a mut self, topic: usize, value: &'a [u8]) -> Option<Envelope<'a>> {
         let group = topic % self.groups.len();
-        match self.groups[group].iter_mut().position(|shape| shape.fit(value).is_some()) {
-            Some(0) => {}
-            Some(found) => self.groups[group][..=found].rotate_right(1),
-            None => self.learn(group, value)?,
+        if !self.groups[group].first_mut().is_some_and(|shape| shape.fits_stencil(value)) {
+            self.find_or_learn(group, value)?;
         }
         let shape = self.groups[group].first()?;
         Some(Envelope { layout: &shape.layout, value, aside: &shape.text, shape: Some(shape.number) })
+    }
+
+    /// Puts the value's shape first in its group.
+    #[inline(never)]
+    fn find_or_learn(&mut self, group: usize, value: &[u8]) -> Option<()> {
+        let shapes = &mut self.groups[group];
+        let Some(found) = shapes.iter_mut().position(|shape| shape.fit(value).is_some()) else {
+            return self.learn(group, value);
+        };
+        shapes[..=found].rotate_right(1);
+        if found == 0 {
+            shapes[0].mend_stencil(value);
+        }
+        Some(())
     }
 
     #[cold]
@@ -76,6 +96,9 @@ struct Shape {
     leaves: Vec<Range<usize>>,
     /// The fields of the last value that fitted.
     layout: Layout,
+    /// None until two records running have had this shape.
+    stencil: Option<Stencil>,
+    stencil_tries: u64,
 }
 
 #[derive(Debug)]
@@ -84,19 +107,26 @@ struct Hole {
     at: usize,
     field: Option<Field>,
     never_an_object: bool,
+    /// Where it lay in the last value that was fitted hole by hole.
+    found: Range<usize>,
+    /// What the stencil expects here. It is empty if the hole is open.
+    sample: Vec<u8>,
+    misses: u64,
 }
 
 impl Shape {
     fn new(number: u64, value: &[u8], outline: &Outline, varies: impl Fn(usize, &Leaf) -> bool) -> Self {
         let layout = Layout { form: outline.form, ..Layout::EMPTY };
-        let mut shape = Self { number, text: Vec::new(), holes: Vec::new(), leaves: Vec::new(), layout };
+        let (text, holes, leaves) = Default::default();
+        let mut shape = Self { number, text, holes, leaves, layout, stencil: None, stencil_tries: 0 };
         let mut copied = 0;
         for (number, leaf) in outline.leaves.iter().enumerate() {
             shape.text.extend_from_slice(&value[copied..leaf.span.start]);
             copied = leaf.span.end;
             let at = shape.text.len();
             if varies(number, leaf) {
-                shape.holes.push(Hole { at, field: leaf.field, never_an_object: leaf.never_an_object });
+                let Leaf { field, never_an_object, .. } = *leaf;
+                shape.holes.push(Hole { at, field, never_an_object, found: 0..0, sample: Vec::new(), misses: 0 });
                 if let Some(field) = leaf.field {
                     shape.layout.in_value = shape.layout.in_value.with(field);
                     shape.layout.spans[field as usize] = Span { start: leaf.span.start as u32, end: copied as u32 };
@@ -112,17 +142,47 @@ impl Shape {
         shape
     }
 
+    #[inline(always)]
+    fn fits_stencil(&mut self, value: &[u8]) -> bool {
+        self.stencil_tries += 1;
+        self.stencil.as_ref().is_some_and(|stencil| stencil.fit(&self.text, value, &mut self.layout).is_some())
+    }
+
+    /// Makes the stencil anew from `value`, which has just been fitted hole by hole.
+    fn mend_stencil(&mut self, value: &[u8]) {
+        // A stencil does not check this.
+        if self.holes.iter().any(|hole| hole.never_an_object) {
+            return;
+        }
+        let (mut stencil, mut copied) = (Stencil::default(), 0);
+        for hole in &mut self.holes {
+            let found = &value[hole.found.clone()];
+            hole.misses += u64::from(!hole.sample.is_empty() && !stencil::is_like(&hole.sample, found));
+            let is_steady = hole.misses <= FREE_MISSES + self.stencil_tries / RECORDS_PER_MISS;
+            stencil.push_text(&self.text, std::mem::replace(&mut copied, hole.at)..hole.at);
+            hole.sample.clear();
+            if is_steady && found.len() <= MAX_CLOSED_BYTES {
+                hole.sample.extend(found);
+                stencil.push_closed(hole.field, found);
+            } else {
+                stencil.push_open(hole.field);
+            }
+        }
+        stencil.push_text(&self.text, copied..self.text.len());
+        self.stencil = Some(stencil);
+    }
+
     /// Points the layout at the fields of `value`, if it has this shape.
-    #[inline]
     fn fit(&mut self, value: &[u8]) -> Option<()> {
         let (mut at, mut compared) = (0, 0);
-        for hole in &self.holes {
+        for hole in &mut self.holes {
             let expected = self.text.get(compared..hole.at)?;
             let start = at + expected.len();
             if !json::has_at(value, at, expected) || hole.never_an_object && value.get(start) == Some(&b'{') {
                 return None;
             }
             (at, compared) = (json::skip_value(value, start)?, hole.at);
+            hole.found = start..at;
             if let Some(field) = hole.field {
                 self.layout.spans[field as usize] = Span { start: start as u32, end: at as u32 };
             }
@@ -187,6 +247,33 @@ mod tests {
                 assert_eq!(shapes.read(0, &text).map(fields), plain, "{value}");
             }
         }
+    }
+
+    #[test]
+    fn a_stencil_finds_what_a_shape_finds_whichever_byte_is_changed() {
+        let value = |id: u32| {
+            let source = format!(r#"{{"lsn":{},"sequence":"[null,\"{}\"]","table":"t"}}"#, 7_000 + id, 100 + id);
+            format!(r#"{{"after":{{"id":{}}},"source":{source},"op":"{}"}}"#, id % 2 * 10, ["c", "u"][id as usize % 2])
+        };
+        let mut shapes = Shapes::new(1, 1000);
+        (0..20).for_each(|id| _ = shapes.read(0, value(id).as_bytes()));
+        let shape = &mut shapes.groups[0][0];
+        assert_eq!(
+            shape.holes.iter().map(|hole| hole.sample.is_empty()).collect::<Vec<_>>(),
+            [true, false, false, false]
+        );
+
+        let mut fitted = 0;
+        for (place, byte) in (0..value(21).len()).flat_map(|place| (0..=255).map(move |byte| (place, byte))) {
+            let mut text = value(21).into_bytes();
+            text[place] = byte;
+            if shape.fits_stencil(&text) {
+                let by_stencil = format!("{:?}", shape.layout);
+                assert_eq!(shape.fit(&text).map(|()| format!("{:?}", shape.layout)), Some(by_stencil));
+                fitted += 1;
+            }
+        }
+        assert!(fitted > value(21).len());
     }
 
     #[test]

@@ -2,11 +2,15 @@
 
 mod block;
 pub mod number;
+mod ranges;
 mod skip;
 mod unescape;
+#[cfg(target_arch = "x86_64")]
+mod unescape_avx2;
 mod walk;
 
 pub use block::has_at;
+pub use ranges::ByteRanges;
 pub use skip::skip_value;
 pub use unescape::unescape;
 pub use walk::{elements, members};

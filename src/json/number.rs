@@ -1,22 +1,41 @@
 //! Whole numbers, never read through a float: positions use all 64 bits.
 
+use super::block::{BLOCK, Block};
+
+const EACH_BYTE: u64 = u64::MAX / 255;
+
 /// Reads digits, and nothing else, as a number.
-#[inline]
+#[inline(always)]
 pub fn unsigned(digits: &[u8]) -> Option<u64> {
+    // Positions and times have 9 to 16 digits. Their first eight and their last eight overlap.
+    let (Some(first), Some(last), 9..=16) = (digits.first_chunk(), digits.last_chunk(), digits.len()) else {
+        return of_any_length(digits);
+    };
+    let value = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes) ^ (u64::from(b'0') * EACH_BYTE);
+    Some(eight_digits(value(first) << (8 * (16 - digits.len())))? * 100_000_000 + eight_digits(value(last))?)
+}
+
+#[inline(never)]
+fn of_any_length(digits: &[u8]) -> Option<u64> {
     // Nineteen digits cannot overflow.
     if !(1..=19).contains(&digits.len()) {
         return wide(digits)?.try_into().ok();
     }
-    let (eights, rest) = digits.as_chunks();
-    let mut number = 0;
-    for eight in eights {
-        number = number * 100_000_000 + eight_digits(*eight)?;
-    }
-    rest.iter().try_fold(number, |number, byte| byte.is_ascii_digit().then(|| number * 10 + u64::from(byte - b'0')))
+    digits.iter().try_fold(0, |number, byte| byte.is_ascii_digit().then(|| number * 10 + u64::from(byte - b'0')))
+}
+
+/// Reads the digits that `text` begins with.
+#[inline(always)]
+pub fn leading(text: &[u8]) -> Option<u64> {
+    let length = match Block::at(text, 0).digits().trailing_ones() as usize {
+        BLOCK => text.iter().take_while(|byte| byte.is_ascii_digit()).count(),
+        length => length,
+    };
+    unsigned(text.get(..length)?)
 }
 
 /// Reads digits after an optional minus sign.
-#[inline]
+#[inline(always)]
 pub fn signed(text: &[u8]) -> Option<i64> {
     match text {
         [b'-', digits @ ..] => 0i64.checked_sub_unsigned(unsigned(digits)?),
@@ -31,16 +50,14 @@ pub fn wide(digits: &[u8]) -> Option<u128> {
 }
 
 /// Adds up neighbouring digits, then pairs, then fours, all within one word.
-#[inline]
-fn eight_digits(bytes: [u8; 8]) -> Option<u64> {
-    const EACH_BYTE: u64 = u64::MAX / 255;
-    let digits = u64::from_le_bytes(bytes) ^ (0x30 * EACH_BYTE);
+#[inline(always)]
+fn eight_digits(digits: u64) -> Option<u64> {
     if (digits | digits.wrapping_add(6 * EACH_BYTE)) & (0xf0 * EACH_BYTE) != 0 {
         return None;
     }
-    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-    Some((fours * 10_000 + (fours >> 32)) & 0xffff_ffff)
+    let pairs = digits.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+    let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+    Some(fours.wrapping_mul(10_000 << 32 | 1) >> 32)
 }
 
 #[cfg(test)]
@@ -57,6 +74,10 @@ mod tests {
             }
             assert_eq!(signed(text.as_bytes()), text.parse().ok(), "{text}");
             assert_eq!(unsigned(text.as_bytes()), text.parse().ok(), "{text}");
+            assert_eq!(
+                leading(text.as_bytes()),
+                text.split(|it: char| !it.is_ascii_digit()).next().unwrap().parse().ok()
+            );
         }
         assert_eq!([signed(b""), signed(b"-"), signed(b"-9223372036854775808")], [None, None, Some(i64::MIN)]);
     }

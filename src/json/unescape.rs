@@ -8,6 +8,11 @@ use super::block::{BLOCK, Block};
 pub fn unescape(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<usize> {
     text.get(at).filter(|&&first| first == b'"')?;
     let mut at = at + 1;
+    // A JSON value shows itself by an escape among its first bytes.
+    #[cfg(target_arch = "x86_64")]
+    if Block::at(text, at).equal_to(b'\\') != 0 {
+        at = super::unescape_avx2::copy_simple_part(text, at, out);
+    }
     while at < text.len() {
         let block = Block::at(text, at);
         let plain = (block.equal_to(b'"') | block.equal_to(b'\\') | 1 << BLOCK).trailing_zeros() as usize;
@@ -70,6 +75,19 @@ mod tests {
             let text = format!("{written},{}", arbitrary::text(&mut random));
             assert_eq!(unescaped(text.as_bytes()), Some((original.into_bytes(), written.len())), "{text}");
             assert_eq!(unescaped(&written.as_bytes()[..random.usize(..written.len())]), None, "{written}");
+        }
+    }
+
+    #[test]
+    fn any_run_of_quotes_and_backslashes_reads_back_across_the_ends_of_blocks() {
+        let mut random = fastrand::Rng::with_seed(8);
+        for _ in 0..20_000 {
+            let pieces =
+                if random.bool() { &['"', '\\', 'a'][..] } else { &['"', '"', '\\', '\\', '\\', 'a', 'b', 'c', '\n'] };
+            let original: String = (0..random.usize(..120)).map(|_| random.choice(pieces).unwrap()).collect();
+            let written = serde_json::to_string(&original).unwrap();
+            let text = format!("{written}{}", "\\\"".repeat(random.usize(..30)));
+            assert_eq!(unescaped(text.as_bytes()), Some((original.into_bytes(), written.len())), "{text}");
         }
     }
 
