@@ -56,6 +56,8 @@ impl Component {
 /// With `FLOODMARK_PERF_MAP` set, `perf` can name the component's functions.
 fn engine() -> Result<Engine, Error> {
     let mut config = Config::new();
+    // Connectors are called through a table.
+    config.table_lazy_init(false);
     if std::env::var_os("FLOODMARK_PERF_MAP").is_some() {
         config.profiler(ProfilingStrategy::PerfMap);
     }
