@@ -19,3 +19,10 @@ pub mod packed;
 pub mod record;
 pub mod store;
 pub mod watermarks;
+
+/// What the fuzzers in `fuzz/` hold against their oracles.
+#[cfg(fuzzing)]
+pub mod internals {
+    pub use crate::envelope::{Envelope, Field, Shapes};
+    pub use crate::json::{number, skip_value, unescape};
+}

@@ -43,7 +43,7 @@ pub struct Reader {
 impl Reader {
     /// A `frugal` reader keeps a few kilobytes, for a host with one topic and little memory.
     pub fn new(frugal: bool) -> Self {
-        let shapes = if frugal { Shapes::new(1, 8 << 10) } else { Shapes::new(64, 64 << 10) };
+        let shapes = if frugal { Shapes::new(1, 8 << 10) } else { Shapes::new(64, 64 << 10).with_stencils() };
         Self { shapes, header_fields: HeaderFields::new(), origins: Origins::default() }
     }
 

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::outline::{Leaf, Outline};
-use super::stencil::{self, Stencil};
+use super::stencil::{Filling, Stencil};
 use super::{Envelope, Field, FieldSet, Layout, Span};
 use crate::json;
 
@@ -17,12 +17,9 @@ const SHAPES_PER_TOPIC: usize = 4;
 /// Nothing is gained by keeping rows, and `Envelope::columns` needs its two in the value.
 const ALWAYS_VARYING: FieldSet = FieldSet::of(&[Field::Before, Field::After, Field::FirstColumn, Field::LastColumn]);
 
-/// A longer value is quicker to skip than to check.
-const MAX_CLOSED_BYTES: usize = 128;
-
-/// A hole stays closed if it is unlike its sample this often at first, and then once in so many records.
-const FREE_MISSES: u64 = 3;
-const RECORDS_PER_MISS: u64 = 500;
+/// A stencil takes twice the memory of the text that it checks.
+const MAX_STENCIL_TEXT_BYTES: usize = 16 << 10;
+const MAX_STENCIL_HOLES: usize = 256;
 
 /// The shapes that have been seen lately.
 #[derive(Debug)]
@@ -31,13 +28,19 @@ pub struct Shapes {
     groups: Vec<Vec<Shape>>,
     max_value_bytes: usize,
     learnt: u64,
+    has_stencils: bool,
 }
 
 impl Shapes {
     /// Keeps shapes for `groups` topics, and shares them among any more.
     /// An unvarying value, such as a schema, is kept only up to `max_value_bytes`.
     pub fn new(groups: usize, max_value_bytes: usize) -> Self {
-        Self { groups: (0..groups).map(|_| Vec::new()).collect(), max_value_bytes, learnt: 0 }
+        Self { groups: (0..groups).map(|_| Vec::new()).collect(), max_value_bytes, learnt: 0, has_stencils: false }
+    }
+
+    /// Spends some more memory on each shape, to read steady records faster.
+    pub fn with_stencils(self) -> Self {
+        Self { has_stencils: true, ..self }
     }
 
     /// Finds the fields of a value from the topic with this number. Returns nothing if it is not JSON.
@@ -55,11 +58,11 @@ impl Shapes {
     #[inline(never)]
     fn find_or_learn(&mut self, group: usize, value: &[u8]) -> Option<()> {
         let shapes = &mut self.groups[group];
-        let Some(found) = shapes.iter_mut().position(|shape| shape.fit(value).is_some()) else {
+        let Some(found) = shapes.iter_mut().position(|shape| shape.fit(value, |_, _| ()).is_some()) else {
             return self.learn(group, value);
         };
         shapes[..=found].rotate_right(1);
-        if found == 0 {
+        if found == 0 && self.has_stencils {
             shapes[0].mend_stencil(value);
         }
         Some(())
@@ -97,8 +100,7 @@ struct Shape {
     /// The fields of the last value that fitted.
     layout: Layout,
     /// None until two records running have had this shape.
-    stencil: Option<Stencil>,
-    stencil_tries: u64,
+    stencil: Option<Box<Stencil>>,
 }
 
 #[derive(Debug)]
@@ -107,18 +109,13 @@ struct Hole {
     at: usize,
     field: Option<Field>,
     never_an_object: bool,
-    /// Where it lay in the last value that was fitted hole by hole.
-    found: Range<usize>,
-    /// What the stencil expects here. It is empty if the hole is open.
-    sample: Vec<u8>,
-    misses: u64,
 }
 
 impl Shape {
     fn new(number: u64, value: &[u8], outline: &Outline, varies: impl Fn(usize, &Leaf) -> bool) -> Self {
         let layout = Layout { form: outline.form, ..Layout::EMPTY };
         let (text, holes, leaves) = Default::default();
-        let mut shape = Self { number, text, holes, leaves, layout, stencil: None, stencil_tries: 0 };
+        let mut shape = Self { number, text, holes, leaves, layout, stencil: None };
         let mut copied = 0;
         for (number, leaf) in outline.leaves.iter().enumerate() {
             shape.text.extend_from_slice(&value[copied..leaf.span.start]);
@@ -126,7 +123,7 @@ impl Shape {
             let at = shape.text.len();
             if varies(number, leaf) {
                 let Leaf { field, never_an_object, .. } = *leaf;
-                shape.holes.push(Hole { at, field, never_an_object, found: 0..0, sample: Vec::new(), misses: 0 });
+                shape.holes.push(Hole { at, field, never_an_object });
                 if let Some(field) = leaf.field {
                     shape.layout.in_value = shape.layout.in_value.with(field);
                     shape.layout.spans[field as usize] = Span { start: leaf.span.start as u32, end: copied as u32 };
@@ -144,45 +141,32 @@ impl Shape {
 
     #[inline(always)]
     fn fits_stencil(&mut self, value: &[u8]) -> bool {
-        self.stencil_tries += 1;
-        self.stencil.as_ref().is_some_and(|stencil| stencil.fit(&self.text, value, &mut self.layout).is_some())
+        self.stencil.as_mut().is_some_and(|stencil| stencil.fit(&self.text, value, &mut self.layout).is_some())
     }
 
-    /// Makes the stencil anew from `value`, which has just been fitted hole by hole.
+    /// Makes the stencil anew from a value that has this shape.
     fn mend_stencil(&mut self, value: &[u8]) {
-        // A stencil does not check this.
-        if self.holes.iter().any(|hole| hole.never_an_object) {
+        let checked_bytes = self.holes.first().map_or(0, |hole| self.text.len() - hole.at);
+        let is_too_large = checked_bytes > MAX_STENCIL_TEXT_BYTES || self.holes.len() > MAX_STENCIL_HOLES;
+        if is_too_large || self.holes.iter().any(|hole| hole.never_an_object) {
             return;
         }
-        let (mut stencil, mut copied) = (Stencil::default(), 0);
-        for hole in &mut self.holes {
-            let found = &value[hole.found.clone()];
-            hole.misses += u64::from(!hole.sample.is_empty() && !stencil::is_like(&hole.sample, found));
-            let is_steady = hole.misses <= FREE_MISSES + self.stencil_tries / RECORDS_PER_MISS;
-            stencil.push_text(&self.text, std::mem::replace(&mut copied, hole.at)..hole.at);
-            hole.sample.clear();
-            if is_steady && found.len() <= MAX_CLOSED_BYTES {
-                hole.sample.extend(found);
-                stencil.push_closed(hole.field, found);
-            } else {
-                stencil.push_open(hole.field);
-            }
-        }
-        stencil.push_text(&self.text, copied..self.text.len());
-        self.stencil = Some(stencil);
+        let mut fillings = Vec::new();
+        self.fit(value, |hole, span| fillings.push(Filling { at: hole.at, field: hole.field, text: &value[span] }));
+        self.stencil.get_or_insert_default().remake(&self.text, &fillings);
     }
 
     /// Points the layout at the fields of `value`, if it has this shape.
-    fn fit(&mut self, value: &[u8]) -> Option<()> {
+    fn fit(&mut self, value: &[u8], mut found: impl FnMut(&Hole, Range<usize>)) -> Option<()> {
         let (mut at, mut compared) = (0, 0);
-        for hole in &mut self.holes {
+        for hole in &self.holes {
             let expected = self.text.get(compared..hole.at)?;
             let start = at + expected.len();
             if !json::has_at(value, at, expected) || hole.never_an_object && value.get(start) == Some(&b'{') {
                 return None;
             }
             (at, compared) = (json::skip_value(value, start)?, hole.at);
-            hole.found = start..at;
+            found(hole, start..at);
             if let Some(field) = hole.field {
                 self.layout.spans[field as usize] = Span { start: start as u32, end: at as u32 };
             }
@@ -236,7 +220,7 @@ mod tests {
     fn a_shape_finds_what_serde_json_finds() {
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..100 {
-            let mut shapes = Shapes::new(1, 40);
+            let mut shapes = Shapes::new(1, 40).with_stencils();
             for _ in 0..200 {
                 let value = random_value(&mut random);
                 let mut text = if random.u8(..9) == 0 { format!("{value:#}") } else { value.to_string() }.into_bytes();
@@ -255,13 +239,10 @@ mod tests {
             let source = format!(r#"{{"lsn":{},"sequence":"[null,\"{}\"]","table":"t"}}"#, 7_000 + id, 100 + id);
             format!(r#"{{"after":{{"id":{}}},"source":{source},"op":"{}"}}"#, id % 2 * 10, ["c", "u"][id as usize % 2])
         };
-        let mut shapes = Shapes::new(1, 1000);
+        let mut shapes = Shapes::new(1, 1000).with_stencils();
         (0..20).for_each(|id| _ = shapes.read(0, value(id).as_bytes()));
         let shape = &mut shapes.groups[0][0];
-        assert_eq!(
-            shape.holes.iter().map(|hole| hole.sample.is_empty()).collect::<Vec<_>>(),
-            [true, false, false, false]
-        );
+        assert_eq!((shape.holes.len(), shape.stencil.as_ref().unwrap().open_holes()), (4, 1));
 
         let mut fitted = 0;
         for (place, byte) in (0..value(21).len()).flat_map(|place| (0..=255).map(move |byte| (place, byte))) {
@@ -269,7 +250,7 @@ mod tests {
             text[place] = byte;
             if shape.fits_stencil(&text) {
                 let by_stencil = format!("{:?}", shape.layout);
-                assert_eq!(shape.fit(&text).map(|()| format!("{:?}", shape.layout)), Some(by_stencil));
+                assert_eq!(shape.fit(&text, |_, _| ()).map(|()| format!("{:?}", shape.layout)), Some(by_stencil));
                 fitted += 1;
             }
         }

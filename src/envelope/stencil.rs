@@ -8,11 +8,36 @@ use std::ops::Range;
 use super::{Field, Layout, Span};
 use crate::json::{self, ByteRanges};
 
+/// A longer value is quicker to skip than to check.
+const MAX_CLOSED_BYTES: usize = 128;
+
+/// A hole stays closed if it is unlike its sample this often at first, and then once in so many records.
+const FREE_MISSES: u64 = 3;
+const RECORDS_PER_MISS: u64 = 500;
+
+/// What one value has in one hole.
+pub struct Filling<'a> {
+    /// The hole's place in the shape's text.
+    pub at: usize,
+    pub field: Option<Field>,
+    pub text: &'a [u8],
+}
+
 #[derive(Debug, Default)]
 pub struct Stencil {
     /// An open hole follows each but the last.
     runs: Vec<Run>,
     last: Run,
+    /// One for each hole.
+    samples: Vec<Sample>,
+    tries: u64,
+}
+
+#[derive(Debug, Default)]
+struct Sample {
+    /// Empty if the hole is open.
+    text: Vec<u8>,
+    misses: u64,
 }
 
 #[derive(Debug, Default)]
@@ -26,8 +51,33 @@ struct Run {
 }
 
 impl Stencil {
+    /// Takes its ranges from a value that did not fit, and opens the holes that have often been the cause.
+    pub fn remake(&mut self, text: &[u8], fillings: &[Filling<'_>]) {
+        let (mut samples, mut copied) = (std::mem::take(&mut self.samples), 0);
+        samples.resize_with(fillings.len(), Sample::default);
+        *self = Self { tries: self.tries, ..Self::default() };
+        for (sample, filling) in samples.iter_mut().zip(fillings) {
+            sample.misses += u64::from(!sample.text.is_empty() && !is_like(&sample.text, filling.text));
+            sample.text.clear();
+            self.push_text(text, std::mem::replace(&mut copied, filling.at)..filling.at);
+            if sample.misses <= FREE_MISSES + self.tries / RECORDS_PER_MISS && filling.text.len() <= MAX_CLOSED_BYTES {
+                sample.text.extend(filling.text);
+                self.push_closed(filling.field, filling.text);
+            } else {
+                self.push_open(filling.field);
+            }
+        }
+        self.push_text(text, copied..text.len());
+        self.samples = samples;
+    }
+
+    #[cfg(test)]
+    pub fn open_holes(&self) -> usize {
+        self.runs.len()
+    }
+
     /// Adds the next part of the shape's text.
-    pub fn push_text(&mut self, text: &[u8], part: Range<usize>) {
+    fn push_text(&mut self, text: &[u8], part: Range<usize>) {
         if self.last.ranges.is_empty() {
             self.last.fixed = part;
         } else {
@@ -36,21 +86,22 @@ impl Stencil {
     }
 
     /// Adds a hole for any value that is like `sample`.
-    pub fn push_closed(&mut self, field: Option<Field>, sample: &[u8]) {
+    fn push_closed(&mut self, field: Option<Field>, sample: &[u8]) {
         let start = self.last.ranges.len() as u32;
         self.last.fields.extend(field.map(|field| (field, Span { start, end: start + sample.len() as u32 })));
         ranges_of(sample).for_each(|(low, high)| self.last.ranges.push(low, high));
     }
 
     /// Adds a hole for any value.
-    pub fn push_open(&mut self, field: Option<Field>) {
+    fn push_open(&mut self, field: Option<Field>) {
         self.last.open_field = field;
         self.runs.push(std::mem::take(&mut self.last));
     }
 
     /// Points `layout` at the fields of `value`, if it fits. `text` is the shape's.
     #[inline(always)]
-    pub fn fit(&self, text: &[u8], value: &[u8], layout: &mut Layout) -> Option<()> {
+    pub fn fit(&mut self, text: &[u8], value: &[u8], layout: &mut Layout) -> Option<()> {
+        self.tries += 1;
         let mut at = 0;
         for run in &self.runs {
             let start = run.fit(text, value, at, layout)?;
@@ -76,7 +127,7 @@ impl Run {
 }
 
 /// Says whether a closed hole that was made from `sample` would take `other`.
-pub fn is_like(sample: &[u8], other: &[u8]) -> bool {
+fn is_like(sample: &[u8], other: &[u8]) -> bool {
     sample.len() == other.len() && ranges_of(sample).zip(other).all(|((low, high), byte)| (low..=high).contains(byte))
 }
 
