@@ -98,6 +98,7 @@ impl Batch {
         self.data.len() - bytes.len()..self.data.len()
     }
 
+    #[inline(always)]
     pub(crate) fn push_slot(&mut self, slot: &Slot) {
         let span = |range: &Range<usize>| [range.start as u32, range.len() as u32];
         let halves = |number: Option<i64>| [0, 32].map(|shift| (number.unwrap_or(NO_NUMBER) >> shift) as u32);
@@ -109,8 +110,9 @@ impl Batch {
             halves(slot.offset),
             halves(slot.timestamp_ms),
         ];
-        self.index.extend_from_slice(pairs.as_flattened());
-        self.index.push(slot.partition.unwrap_or(NO_PARTITION));
+        let mut words = [slot.partition.unwrap_or(NO_PARTITION); WORDS_PER_RECORD];
+        words[..WORDS_PER_RECORD - 1].copy_from_slice(pairs.as_flattened());
+        self.index.extend_from_slice(&words);
     }
 }
 

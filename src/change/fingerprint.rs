@@ -52,7 +52,7 @@ impl HashKey {
     }
 
     /// Returns nothing for a record without a key.
-    #[inline]
+    #[inline(always)]
     pub fn row(self, partition: u64, key: &[u8]) -> Option<RowId> {
         if key.is_empty() {
             return None;

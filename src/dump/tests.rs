@@ -35,6 +35,18 @@ fn kcat_and_rpk_give_the_same_record() {
 }
 
 #[test]
+fn a_line_in_kcats_own_order_reads_as_it_does_with_a_space_added() {
+    let line = r#"{"topic":"t","partition":1,"offset":7,"tstype":"create","ts":5,"broker":1,"headers":["a","b"],"key":"k","payload":"v"}"#;
+    for (place, byte) in (1..line.len()).flat_map(|place| b"\"\\-09,:n}x".map(|byte| (place, byte))) {
+        let mut changed = line.as_bytes().to_vec();
+        changed[place] = byte;
+        let [fast, plain] = [&b"{"[..], b"{ "].map(|start| Dump::of(&[start, &changed[1..]].concat()));
+        assert_eq!(fast.places[0].shows_key, plain.places[0].shows_key);
+        assert!(!fast.places[0].shows_key || spelled(&fast) == spelled(&plain), "{}", changed.escape_ascii());
+    }
+}
+
+#[test]
 fn a_value_that_the_tool_left_out_is_no_tombstone() {
     let line = |members| read(&format!(r#"{{"topic":"t","partition":0,"offset":0{members}}}"#));
     assert_eq!([line(""), line(r#","payload":null"#), line(r#","value_size":0"#)], [["t|0|0||||"]; 3]);

@@ -63,16 +63,53 @@ impl<'a> Reader<'a> {
     /// Returns nothing, and leaves the batch as it was, if `text` is no wrapper.
     #[inline]
     pub fn read(&mut self, text: &'a [u8], batch: &mut Batch) -> Option<Slot> {
+        // Most bare values show themselves by the first letters of their first name.
+        if matches!(text, [b'{', b'"', b'a' | b's', ..] | [b'{', b'"', b'b', b'e', ..]) {
+            return None;
+        }
         let length_before = batch.data.len();
+        if let Some(slot) = self.read_as_kcat_prints(text, &mut batch.data) {
+            return Some(slot);
+        }
+        self.undo(batch, length_before);
         let slot = self.read_members(text, &mut batch.data);
         if slot.is_none() {
-            batch.data.truncate(length_before);
-            *self = Self::default();
+            self.undo(batch, length_before);
         }
         slot
     }
 
-    #[inline]
+    fn undo(&mut self, batch: &mut Batch, length: usize) {
+        batch.data.truncate(length);
+        for recent in [&mut self.topic, &mut self.headers].into_iter().filter(|recent| recent.1.end > length) {
+            *recent = Recent::default();
+        }
+    }
+
+    /// The same as [`Self::read_members`], for kcat's own order and spelling.
+    #[inline(never)]
+    fn read_as_kcat_prints(&mut self, text: &'a [u8], data: &mut Vec<u8>) -> Option<Slot> {
+        let after = |at: usize, name: &[u8]| has_at(text, at, name).then_some(at + name.len());
+        let number = |at: usize| {
+            let end = skip_value(text, at)?;
+            Some((number::signed(&text[at..end]).filter(|&number| number >= 0)?, end))
+        };
+        let (topic, at) = self.topic.read(text, after(0, br#"{"topic":"#)?, data, topic)?;
+        let (partition, at) = number(after(at, br#","partition":"#)?)?;
+        let (offset, at) = number(after(at, br#","offset":"#)?)?;
+        let (timestamp_ms, at) = number(after(at, br#","tstype":"create","ts":"#)?)?;
+        let at = skip_value(text, after(at, br#","broker":"#)?)?;
+        let (headers, at) = match after(at, br#","headers":"#) {
+            Some(at) => self.headers.read(text, at, data, headers)?,
+            None => (0..0, at),
+        };
+        let (key, at) = appended(text, after(at, br#","key":"#)?, data, contents)?;
+        let (value, at) = appended(text, after(at, br#","payload":"#)?, data, contents)?;
+        let (partition, offset, timestamp_ms) = (partition.try_into().ok(), Some(offset), Some(timestamp_ms));
+        (&text[at..] == b"}").then_some(Slot { topic, key, value, headers, partition, offset, timestamp_ms })
+    }
+
+    #[inline(never)]
     fn read_members(&mut self, text: &'a [u8], data: &mut Vec<u8>) -> Option<Slot> {
         let (mut slot, mut found, mut is_missing) = (Slot::default(), 0, false);
         let end = json::members(text, 0, |name, at| {

@@ -119,6 +119,9 @@ impl Run {
     fn fit(&self, text: &[u8], value: &[u8], at: usize, layout: &mut Layout) -> Option<usize> {
         let fixed = text.get(self.fixed.clone())?;
         let start = json::has_at(value, at, fixed).then_some(at + fixed.len())?;
+        if self.ranges.is_empty() {
+            return Some(start);
+        }
         for &(field, span) in &self.fields {
             layout.spans[field as usize] = Span { start: start as u32 + span.start, end: start as u32 + span.end };
         }

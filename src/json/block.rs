@@ -17,6 +17,14 @@ impl Block {
         }
     }
 
+    #[inline(always)]
+    pub fn pair_at(text: &[u8], at: usize) -> [Self; 2] {
+        match text.get(at..).and_then(<[u8]>::first_chunk::<{ 2 * BLOCK }>) {
+            Some(bytes) => [0, 1].map(|half| Self(u8x16::from_array(bytes.as_chunks().0[half]))),
+            None => [Self::at(text, at), Self::padded(text, at + BLOCK)],
+        }
+    }
+
     #[inline(never)]
     fn padded(text: &[u8], at: usize) -> Self {
         let rest = text.get(at..).unwrap_or_default();

@@ -1,8 +1,9 @@
 //! Whole numbers, never read through a float: positions use all 64 bits.
 
-use super::block::{BLOCK, Block};
+use wide::bytemuck::cast;
+use wide::{i16x8, u8x16, u16x8, u64x2};
 
-const EACH_BYTE: u64 = u64::MAX / 255;
+use super::block::{BLOCK, Block};
 
 /// Reads digits, and nothing else, as a number.
 #[inline(always)]
@@ -11,8 +12,8 @@ pub fn unsigned(digits: &[u8]) -> Option<u64> {
     let (Some(first), Some(last), 9..=16) = (digits.first_chunk(), digits.last_chunk(), digits.len()) else {
         return of_any_length(digits);
     };
-    let value = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes) ^ (u64::from(b'0') * EACH_BYTE);
-    Some(eight_digits(value(first) << (8 * (16 - digits.len())))? * 100_000_000 + eight_digits(value(last))?)
+    let value = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes) ^ u64::from_le_bytes([b'0'; 8]);
+    sixteen_digits(cast([value(first) << (8 * (16 - digits.len())), value(last)]))
 }
 
 #[inline(never)]
@@ -49,15 +50,16 @@ pub fn wide(digits: &[u8]) -> Option<u128> {
     str::from_utf8(digits).ok()?.parse().ok()
 }
 
-/// Adds up neighbouring digits, then pairs, then fours, all within one word.
+/// Adds up neighbouring digits, then pairs, then fours.
 #[inline(always)]
-fn eight_digits(digits: u64) -> Option<u64> {
-    if (digits | digits.wrapping_add(6 * EACH_BYTE)) & (0xf0 * EACH_BYTE) != 0 {
+fn sixteen_digits(digits: u8x16) -> Option<u64> {
+    if digits.min(u8x16::splat(9)).simd_eq(digits).to_bitmask() != 0xffff {
         return None;
     }
-    let pairs = digits.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
-    let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
-    Some(fours.wrapping_mul(10_000 << 32 | 1) >> 32)
+    let pairs: i16x8 = cast((cast::<_, u16x8>(digits) * u16x8::splat(10 << 8 | 1)) >> 8);
+    let fours: u64x2 = cast(pairs.dot(i16x8::from([100, 1, 100, 1, 100, 1, 100, 1])));
+    let [high, low] = fours.to_array().map(|fours| fours.wrapping_mul(10_000 << 32 | 1) >> 32);
+    Some(high * 100_000_000 + low)
 }
 
 #[cfg(test)]

@@ -51,21 +51,21 @@ fn skip_nested(text: &[u8], mut at: usize) -> Option<usize> {
     const STRIDE: usize = 2 * BLOCK;
     let (mut depth, mut quotes_before) = (1usize, 0u32);
     while at < text.len() {
-        let (low, high) = (Block::at(text, at), Block::at(text, at + BLOCK));
+        let [low, high] = Block::pair_at(text, at);
         let mut quotes = low.equal_to(b'"') | high.equal_to(b'"') << BLOCK;
         let mut marks = low.brackets_and_backslashes() | high.brackets_and_backslashes() << BLOCK;
         let mut stride = STRIDE;
         while marks != 0 {
             let bit = marks.trailing_zeros();
             marks &= marks - 1;
-            let in_string = (quotes_before ^ (quotes & ((1 << bit) - 1)).count_ones()) & 1 == 1;
             match *text.get(at + bit as usize)? {
                 b'\\' if bit as usize == STRIDE - 1 => stride += 1,
                 b'\\' => {
                     quotes &= !(2 << bit);
                     marks &= !(2 << bit);
                 }
-                _ if in_string => {}
+                // An odd number of quotes before it puts it in a string.
+                _ if (quotes_before ^ (quotes & ((1 << bit) - 1)).count_ones()) & 1 == 1 => {}
                 b'{' | b'[' => depth += 1,
                 b'}' | b']' if depth == 1 => return Some(at + bit as usize + 1),
                 b'}' | b']' => depth -= 1,

@@ -23,6 +23,8 @@ mod convert;
 mod coordinates;
 mod error;
 mod filter;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod huge_pages;
 mod instance;
 pub mod stores;
 mod watermarks;

@@ -46,7 +46,7 @@ impl Partitions {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, topic: &str, number: Option<u32>) -> Option<usize> {
         let topic = match self.all.get(self.last) {
             Some(last) if last.topic.len() == topic.len() && has_at(last.topic.as_bytes(), 0, topic.as_bytes()) => {
@@ -61,7 +61,7 @@ impl Partitions {
     }
 
     /// Returns nothing if a new partition would be past a limit.
-    #[inline]
+    #[inline(always)]
     pub fn find_or_add(&mut self, topic: &str, number: Option<u32>) -> Option<usize> {
         self.last = match self.find(topic, number) {
             Some(found) => found,
@@ -104,7 +104,7 @@ impl Partitions {
     }
 
     /// Returns the number of a partition's source, or nothing if a new one would be past a limit.
-    #[inline]
+    #[inline(always)]
     pub fn source(&mut self, partition: usize, id: u64, label: &str) -> Option<usize> {
         let sources = &mut self.all[partition].standing.sources;
         sources.iter().position(|source| source.id == id).or_else(|| {

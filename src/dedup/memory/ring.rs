@@ -22,7 +22,7 @@ impl<T: Copy> Ring<T> {
     }
 
     /// Returns the item that had to make room, if any.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, item: T) -> Option<T> {
         let oldest = self.items.get_mut(self.next).map(|slot| std::mem::replace(slot, item));
         if oldest.is_none() {
@@ -38,6 +38,12 @@ impl<T: Copy> Ring<T> {
     pub fn clear(&mut self) {
         self.items.clear();
         (self.next, self.pushed) = (0, 0);
+    }
+
+    /// Returns the items. They are oldest first until the ring has wrapped.
+    #[inline(always)]
+    pub fn slots(&self) -> &[T] {
+        &self.items
     }
 
     /// Returns the newest `count` items, oldest first.

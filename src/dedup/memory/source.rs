@@ -66,7 +66,7 @@ impl Source {
     }
 
     /// Starts a new visit, unless the partition is at `position` already.
-    #[inline]
+    #[inline(always)]
     pub fn move_to(&mut self, position: &Position, time_ms: Option<i64>, now: Clock) {
         let has_visit = self.visit.serial > 0;
         self.first.get_or_insert(*position);

@@ -107,7 +107,7 @@ impl Visit {
     }
 
     /// Counts a record. `unique_row` is its row, if that cannot make this change twice running.
-    #[inline]
+    #[inline(always)]
     pub fn count(&mut self, name: Fingerprint, row: Option<RowId>, unique_row: bool, limit: usize) -> Occurrence {
         let family = name.family;
         let short_row = row.map_or(0, |row| row.get() as u32);
@@ -130,11 +130,11 @@ impl Visit {
         self.last_of_family(name.family).is_some_and(|tally| name.twins_before(tally.member) < tally.occurrence)
     }
 
-    #[inline]
+    #[inline(always)]
     fn last_of_family(&mut self, family: u64) -> Option<&Tally> {
         let is_wanted = |tally: &Tally| tally.family == family;
         if self.tallies.len() <= SHORT_VISIT {
-            self.tallies.newest(SHORT_VISIT).rfind(|tally| is_wanted(tally))
+            self.tallies.slots().iter().rfind(|tally| is_wanted(tally))
         } else {
             let index = &mut self.indexes.get_or_insert_default().by_family;
             index.find(&self.tallies, |tally| Some(tally.family as u32), family as u32, is_wanted)
@@ -154,7 +154,7 @@ impl Visit {
 
     fn last_of_row(&mut self, row: u32) -> Option<&Tally> {
         if self.tallies.len() <= SHORT_VISIT {
-            return self.tallies.newest(SHORT_VISIT).rfind(|tally| tally.row == row);
+            return self.tallies.slots().iter().rfind(|tally| tally.row == row);
         }
         self.indexes.get_or_insert_default().by_row.find(
             &self.tallies,

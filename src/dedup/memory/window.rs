@@ -41,7 +41,7 @@ impl Window {
     }
 
     /// Returns the entry that had to make room, if any.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, entry: Entry) -> Option<Entry> {
         self.clock += 1;
         self.entries.push(entry)

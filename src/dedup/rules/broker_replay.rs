@@ -45,7 +45,7 @@ impl Drops {
 
 impl Case<'_> {
     /// Returns a verdict if the broker has delivered this record before.
-    #[inline]
+    #[inline(always)]
     pub(super) fn judge_if_met_again(&mut self, reading: &Reading) -> Result<Option<Verdict>, StateError> {
         let now = self.memory.window.clock();
         let is_replayed = self.settings.delivery == Delivery::Replayed;
@@ -64,7 +64,7 @@ impl Case<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn note_offset(&mut self, verdict: Verdict) {
         let Some(offset) = self.offset else { return };
         self.standing().last_offset = Some(offset);

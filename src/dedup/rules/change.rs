@@ -7,7 +7,7 @@ use crate::dedup::Reason;
 use crate::dedup::memory::{Entry, Flags, Occurrence, OpenDelete};
 
 impl Case<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn judge_change(&mut self, row: Option<RowId>, change: &Change, may_have_tombstone: bool) -> Ruling {
         let Some(source) = self.memory.partitions.source(self.partition, change.source, self.source_label) else {
             return self.pass_unnamed(row, Reason::OverLimit);
@@ -49,7 +49,7 @@ impl Case<'_> {
         Ok(verdict)
     }
 
-    #[inline]
+    #[inline(always)]
     fn judge_occurrence(
         &mut self,
         source: usize,
@@ -78,7 +78,7 @@ impl Case<'_> {
         Ok(reason.into())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pass_unknown(
         &mut self,
         source: usize,

@@ -58,7 +58,7 @@ pub struct Arrival {
 
 impl Arrival {
     /// Returns why it passes, what doubt it brings, and its row's highest address.
-    #[inline]
+    #[inline(always)]
     pub fn assess(&self, history: Option<RowHistory>) -> (Reason, Flags, u64) {
         let highest = history.and_then(|history| history.highest);
         let is_older = highest > Some(self.address);

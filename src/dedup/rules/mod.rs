@@ -46,7 +46,7 @@ pub struct Case<'a> {
 type Ruling = Result<Verdict, StateError>;
 
 impl Case<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn judge(&mut self, reading: &Reading) -> Ruling {
         if let Some(verdict) = self.judge_if_met_again(reading)? {
             return Ok(verdict);
@@ -86,7 +86,7 @@ impl Case<'_> {
     }
 
     /// Notes that a record has passed.
-    #[inline]
+    #[inline(always)]
     fn remember(&mut self, source: usize, name: Fingerprint, row: Option<RowId>, highest: u64, flags: Flags) {
         let now = self.memory.window.clock();
         if flags.has(Flags::DOUBTFUL) {
@@ -102,12 +102,12 @@ impl Case<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn standing(&mut self) -> &mut Standing {
         &mut self.memory.partitions.all[self.partition].standing
     }
 
-    #[inline]
+    #[inline(always)]
     fn source(&mut self, source: usize) -> &mut Source {
         &mut self.standing().sources[source]
     }
