@@ -1,0 +1,101 @@
+//! State that a release stored opens in this one, and goes on as if this one had written it.
+//!
+//! With `FLOODMARK_WRITE_FIXTURES=1`, these tests write the fixtures of a format version that has none yet.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::path::PathBuf;
+use std::{env, fs};
+
+use floodmark::store::value::FORMAT_VERSION;
+use floodmark_host_tests::redis_server::Server;
+use floodmark_simulator::recordings::{self, testdata};
+
+use crate::support::Place;
+
+const DEDUP: &str = "dedup --strategy full --window 600";
+const REDIS_KEYS: [&str; 2] = ["floodmark:{default}:values", "floodmark:{default}:order"];
+
+/// Returns a stream with each connector in it, cut where repeats begin. One cut lies inside a long visit.
+fn stream() -> [Vec<u8>; 2] {
+    let captures = ["pg-identical", "pg-flat-headers", "mongodb-midway"].map(|name| recordings::named(&format!("captures/{name}")));
+    let mut halves = [Vec::new(), Vec::new()];
+    for recording in recordings::of_directory("reports").chain(captures) {
+        let cut = recording.repeats.first().copied().unwrap_or(1);
+        let start = cut.saturating_sub(300);
+        halves[0].extend(recording.text_of(start..cut));
+        halves[1].extend(recording.text_of(cut..recording.numbers().end.min(cut + 600)));
+    }
+    let rows = (0..300).map(|row| crate::support::inserts([1]).replace(r#""key":"1""#, &format!(r#""key":"{}""#, row % 290)));
+    let long_visit: String = rows.collect();
+    halves[0].extend(long_visit.bytes());
+    halves[1].extend(long_visit.bytes());
+    halves
+}
+
+fn write_first_half(place: &Place, state: &str) {
+    place.run(&format!("{DEDUP} --state {state} --output out"), &stream()[0]).ok();
+    place.run(&format!("suppress --view totals --state {state}"), r#"{"source_ts":5,"partitions":[["eu",1.50,null,true,7]]}"#).ok();
+}
+
+/// Checks that `state` holds what [`write_first_half`] stores.
+fn assert_goes_on(place: &Place, state: &str) {
+    let fresh = Place::new();
+    write_first_half(&fresh, "s");
+    let rest = |place: &Place, state: &str| {
+        let status = place.run(&format!("status --state {state}"), "").ok().text().to_owned();
+        let run = place.run(&format!("{DEDUP} --state {state} --output rest"), stream().concat()).ok();
+        (status, run.says("going on after line").stderr, place.read("rest"))
+    };
+    let (found, expected) = (rest(place, state), rest(&fresh, "s"));
+    assert_eq!((&found.0, &found.1), (&expected.0, &expected.1));
+    assert!(found.2 == expected.2 && found.2.len() < stream()[1].len());
+}
+
+/// Returns each version's fixture, after `write` has made this version's, if that is asked for.
+fn fixtures(extension: &str, write: impl FnOnce() -> Vec<u8>) -> impl Iterator<Item = Vec<u8>> {
+    let path = move |version: u8| -> PathBuf { testdata(&format!("state/v{version}.{extension}")) };
+    if env::var_os("FLOODMARK_WRITE_FIXTURES").is_some() && !path(FORMAT_VERSION).exists() {
+        fs::write(path(FORMAT_VERSION), write()).unwrap();
+    }
+    (1..=FORMAT_VERSION).map(move |version| fs::read(path(version)).unwrap())
+}
+
+#[test]
+fn a_file_of_each_format_version_opens_whole() {
+    let write = || {
+        let place = Place::new();
+        write_first_half(&place, "s");
+        place.read("s")
+    };
+    for fixture in fixtures("redb", write) {
+        let place = Place::new();
+        place.write("s", fixture);
+        assert_goes_on(&place, "s");
+    }
+}
+
+#[test]
+#[ignore = "needs redis-server: make test-all"]
+fn a_redis_state_of_each_format_version_opens_whole() {
+    // The fixture is the commands that make the keys, which any release of Redis takes.
+    let write = || {
+        let server = Server::start(&[]);
+        write_first_half(&Place::new(), &server.url());
+        let mut connection = redis::Client::open(server.url()).unwrap().get_connection().unwrap();
+        let mut ask = |command: &mut redis::Cmd| command.query::<Vec<(Vec<u8>, Vec<u8>)>>(&mut connection).unwrap();
+        let mut commands = redis::pipe();
+        commands.cmd("HSET").arg(REDIS_KEYS[0]).arg(ask(redis::cmd("HGETALL").arg(REDIS_KEYS[0])));
+        for (member, score) in ask(redis::cmd("ZRANGE").arg(&[REDIS_KEYS[1], "0", "-1", "WITHSCORES"])) {
+            commands.cmd("ZADD").arg(REDIS_KEYS[1]).arg(score).arg(member);
+        }
+        commands.get_packed_pipeline()
+    };
+    for fixture in fixtures("resp", write) {
+        let server = Server::start(&[]);
+        let mut connection = TcpStream::connect(("127.0.0.1", server.port)).unwrap();
+        connection.write_all(&[&fixture[..], b"QUIT\r\n"].concat()).unwrap();
+        connection.read_to_end(&mut Vec::new()).unwrap();
+        assert_goes_on(&Place::new(), &server.url());
+    }
+}
