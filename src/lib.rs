@@ -3,6 +3,7 @@
 //! A record goes one way: its bytes ([`record`]), its `envelope`, its position and fingerprint ([`change`]), and
 //! a verdict ([`dedup`]). [`watermarks`] and [`coordinates`] answer the two other questions about it.
 
+pub mod avro;
 pub mod change;
 #[cfg(feature = "component")]
 #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]

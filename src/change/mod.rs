@@ -58,6 +58,7 @@ pub(crate) enum Event {
     Heartbeat,
     NoPosition,
     UnknownConnector,
+    UnknownSchema,
     Unreadable,
 }
 

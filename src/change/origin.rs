@@ -7,12 +7,19 @@ use crate::envelope::{Envelope, Field, FieldSet};
 const TABLE_FIELDS: [Field; 5] = [Field::Db, Field::Schema, Field::Table, Field::Collection, Field::Namespace];
 
 /// All the fields that an origin is made from.
-const ORIGIN_FIELDS: FieldSet = FieldSet::of(&TABLE_FIELDS)
-    .with(Field::Connector)
-    .with(Field::Name)
-    .with(Field::ReplicaSet)
-    .with(Field::Keyspace)
-    .with(Field::Shard);
+const ORIGIN_LIST: &[Field] = &[
+    Field::Connector,
+    Field::Name,
+    Field::ReplicaSet,
+    Field::Keyspace,
+    Field::Shard,
+    Field::Db,
+    Field::Schema,
+    Field::Table,
+    Field::Collection,
+    Field::Namespace,
+];
+const ORIGIN_FIELDS: FieldSet = FieldSet::of(ORIGIN_LIST);
 
 const MAX_LABEL_PART_BYTES: usize = 64;
 
@@ -30,6 +37,8 @@ pub struct Origin {
 #[derive(Debug, Default)]
 pub struct Origins {
     last: Option<(Option<u64>, Origin)>,
+    /// The last origin's fields, each after its length, for envelopes that have no token.
+    last_fields: Vec<u8>,
     /// A readable name for the last origin's log or, if its connector is unknown, for that.
     pub label: String,
 }
@@ -41,6 +50,7 @@ impl Origins {
         let token = envelope.token_for(ORIGIN_FIELDS);
         match self.last {
             Some((last_token, origin)) if token.is_some() && token == last_token => Some(origin),
+            Some((None, origin)) if token.is_none() && self.has_last_fields(envelope) => Some(origin),
             _ => self.work_out(envelope, token),
         }
     }
@@ -50,6 +60,29 @@ impl Origins {
         self.last = None;
         self.set_label([name.as_bytes()].into_iter());
         HashKey::default().hasher().bytes(name.as_bytes()).finish().family
+    }
+
+    #[inline(never)]
+    fn has_last_fields(&self, envelope: &Envelope<'_>) -> bool {
+        let rest = ORIGIN_LIST.iter().try_fold(&self.last_fields[..], |rest, &field| {
+            let (text, (&length, rest)) = (envelope.raw(field), rest.split_first()?);
+            let (last, rest) = rest.split_at_checked(length.into())?;
+            (last.len() == text.len() && last.iter().zip(text).all(|(last, byte)| last == byte)).then_some(rest)
+        });
+        rest.is_some()
+    }
+
+    /// Keeps none if one is long, or if other fields had to show the connector.
+    fn keep_fields(&mut self, envelope: &Envelope<'_>) {
+        self.last_fields.clear();
+        for text in ORIGIN_LIST.iter().map(|&field| envelope.raw(field)) {
+            let Some(length) = u8::try_from(text.len()).ok().filter(|_| envelope.text(Field::Connector).is_some())
+            else {
+                return self.last_fields.clear();
+            };
+            self.last_fields.push(length);
+            self.last_fields.extend_from_slice(text);
+        }
     }
 
     fn work_out(&mut self, envelope: &Envelope<'_>, token: Option<u64>) -> Option<Origin> {
@@ -68,6 +101,9 @@ impl Origins {
         }
         let origin = Origin { connector, source, table };
         self.last = Some((token, origin));
+        if token.is_none() {
+            self.keep_fields(envelope);
+        }
         Some(origin)
     }
 

@@ -4,6 +4,7 @@
 use super::fingerprint::{Fingerprinter, HashKey};
 use super::origin::{Origin, Origins};
 use super::{Change, Decoded, Event, Operation, Position, Reading};
+use crate::avro::{Decoder, Failure, Frame, Schemas};
 use crate::envelope::{self, Envelope, Field, Form, HeaderFields, Shapes};
 use crate::json;
 use crate::record::Record;
@@ -38,13 +39,14 @@ pub struct Reader {
     shapes: Shapes,
     header_fields: HeaderFields,
     origins: Origins,
+    avro: Decoder,
 }
 
 impl Reader {
     /// A `frugal` reader keeps a few kilobytes, for a host with one topic and little memory.
     pub fn new(frugal: bool) -> Self {
         let shapes = if frugal { Shapes::new(1, 8 << 10) } else { Shapes::new(64, 64 << 10).with_stencils() };
-        Self { shapes, header_fields: HeaderFields::new(), origins: Origins::default() }
+        Self { shapes, header_fields: HeaderFields::new(), origins: Origins::default(), avro: Decoder::new(frugal) }
     }
 
     /// Names the source of the last change read or, if that was unknown, its connector.
@@ -53,9 +55,9 @@ impl Reader {
     }
 
     #[inline]
-    pub fn read(&mut self, record: &Record<'_>, naming: &Naming) -> Reading {
-        let key = envelope::key_payload(record.key);
-        Reading { row: naming.key.row(naming.partition, key), event: self.event(record, key, naming) }
+    pub fn read(&mut self, record: &Record<'_>, naming: &Naming, schemas: &Schemas) -> Reading {
+        let key = if record.key.first() == Some(&0) { unframed_key(record) } else { envelope::key_payload(record.key) };
+        Reading { row: naming.key.row(naming.partition, key), event: self.event(record, key, naming, schemas) }
     }
 
     pub fn read_decoded(&mut self, key: &[u8], decoded: &Decoded<'_>, naming: &Naming) -> Reading {
@@ -69,10 +71,14 @@ impl Reader {
     }
 
     #[inline]
-    fn event(&mut self, record: &Record<'_>, key: &[u8], naming: &Naming) -> Event {
+    fn event(&mut self, record: &Record<'_>, key: &[u8], naming: &Naming, schemas: &Schemas) -> Event {
         let envelope = match record.value {
             [] | [b'n', b'u', b'l', b'l'] => Some(Envelope::NULL),
-            value => self.shapes.read(naming.topic, value),
+            value @ [b'{', ..] => self.shapes.read(naming.topic, value),
+            _ => match read_other(&mut self.avro, &mut self.shapes, record, naming.topic, schemas) {
+                Err(Failure::UnknownSchema) => return Event::UnknownSchema,
+                outcome => outcome.ok(),
+            },
         };
         let Some(mut envelope) = envelope else { return Event::Unreadable };
         let form = envelope.form();
@@ -93,6 +99,28 @@ impl Reader {
             (Form::Heartbeat, Event::NoPosition | Event::UnknownConnector) => Event::Heartbeat,
             _ => event,
         }
+    }
+}
+
+/// Returns an Avro key without its schema's id, which may differ in a copy. That needs no schema, so a row has one
+/// name whether or not its records can be read.
+#[inline(never)]
+fn unframed_key<'a>(record: &Record<'a>) -> &'a [u8] {
+    Frame::of_key(record).map(|frame| frame.body).filter(|body| !body.is_empty()).unwrap_or(record.key)
+}
+
+/// Reads a value that does not start as a JSON object does.
+#[inline(never)]
+fn read_other<'a>(
+    avro: &'a mut Decoder,
+    shapes: &'a mut Shapes,
+    record: &Record<'a>,
+    topic: usize,
+    schemas: &Schemas,
+) -> Result<Envelope<'a>, Failure> {
+    match Frame::of_value(record) {
+        Some(frame) => avro.read(frame, schemas, shapes, topic),
+        None => shapes.read(topic, record.value).ok_or(Failure::Misfit),
     }
 }
 

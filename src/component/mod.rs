@@ -5,10 +5,12 @@ mod dedup;
 #[cfg_attr(feature = "wasi-keyvalue", path = "wasi_store.rs")]
 #[cfg_attr(not(feature = "wasi-keyvalue"), path = "own_store.rs")]
 mod host_store;
+mod schemas;
 mod watermarks;
 
 use self::floodmark::cdc::types::{BrokerRecord, Error};
 use self::host_store::HostStore;
+use self::schemas::Supply;
 use crate::packed::Malformed;
 use crate::record::{Headers, Record};
 use crate::store::{StateError, StoreError};

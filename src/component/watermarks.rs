@@ -1,19 +1,24 @@
 //! Exports [`crate::watermarks`].
 
 use super::exports::floodmark::cdc::watermarks as wit;
-use super::{BrokerRecord, Component, Error, HostStore, with_record};
+use super::{BrokerRecord, Component, Error, HostStore, Supply, with_record};
 use crate::packed;
+use crate::record::Record;
 use crate::watermarks::{self, Change, Delta, KeyValue, Partition, Reader, Reading, View, ViewSummary, Watermark};
 
 impl wit::Guest for Component {
     fn read(columns: Vec<String>, records: Vec<BrokerRecord>) -> Vec<wit::Reading> {
         let (mut reader, mut scratch) = (Reader::new(columns), Vec::new());
-        records.iter().map(|record| with_record(record, &mut scratch, |record| reader.read(record).into())).collect()
+        records
+            .iter()
+            .map_while(|record| with_record(record, &mut scratch, |record| read(&mut reader, record)))
+            .collect()
     }
 
     fn read_packed(columns: Vec<String>, data: Vec<u8>, index: Vec<u32>) -> Result<Vec<wit::Reading>, Error> {
         let mut reader = Reader::new(columns);
-        packed::records(&data, &index).map(|record| Ok(reader.read(&record?).into())).collect()
+        let records = packed::records(&data, &index).collect::<Result<Vec<_>, _>>()?;
+        Ok(records.iter().map_while(|record| read(&mut reader, record)).collect())
     }
 
     fn suppress(view: String, source_ts: i64, delta: wit::Delta) -> Result<Option<wit::Delta>, Error> {
@@ -44,6 +49,14 @@ impl wit::Guest for Component {
     fn views() -> Result<Vec<wit::ViewSummary>, Error> {
         Ok(watermarks::views(&mut HostStore)?.into_iter().map(Into::into).collect())
     }
+}
+
+/// Returns nothing if the host must first supply a schema.
+fn read(reader: &mut Reader, record: &Record<'_>) -> Option<wit::Reading> {
+    Supply::with(|supply| {
+        let stops = supply.stops_at_value(record) || supply.stops_at_key(record);
+        (!stops).then(|| reader.read_with(record, &supply.schemas).into())
+    })
 }
 
 fn checked_changes(changes: Vec<wit::Change>) -> Result<Vec<Change>, Error> {

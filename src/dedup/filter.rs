@@ -5,6 +5,7 @@ use hashbrown::{HashMap, HashSet};
 use super::rules::{Case, Memory};
 use super::stored::{self, Journal};
 use super::{Counters, Error, Notice, Reason, Settings, Stats, Strategy, Verdict};
+use crate::avro::Schemas;
 use crate::change::{Decoded, Event, Naming, Reader, Reading};
 use crate::record::Record;
 use crate::store::Store;
@@ -71,7 +72,13 @@ impl<S: Store> Filter<S> {
     /// Judges the next record of its partition.
     #[inline]
     pub fn judge(&mut self, record: &Record<'_>) -> Result<Verdict, Error> {
-        self.judge_as(record, |reader, naming| reader.read(record, naming))
+        self.judge_with(record, Schemas::NONE)
+    }
+
+    /// The same, for a record that may be Avro.
+    #[inline]
+    pub fn judge_with(&mut self, record: &Record<'_>, schemas: &Schemas) -> Result<Verdict, Error> {
+        self.judge_as(record, |reader, naming| reader.read(record, naming, schemas))
     }
 
     /// Judges a record that the caller has decoded. Its value and headers are not read.

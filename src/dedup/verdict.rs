@@ -57,7 +57,7 @@ reasons! {
     UnknownConnector = "unknown-connector",
     /// Its connector writes nothing that could prove a repeat.
     NoProof = "no-proof",
-    /// Its schema is unknown.
+    /// It is Avro, and its schema was not given.
     UnknownSchema = "unknown-schema",
     /// The broker has delivered this very record before, and its output may have been lost.
     BrokerReplay = "broker-replay",

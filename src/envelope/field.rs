@@ -110,6 +110,12 @@ pub enum FlatMember {
 impl Field {
     pub const COUNT: usize = Self::ALL.len();
 
+    /// Says whether it holds what a change did, and not a plain value.
+    #[inline(always)]
+    pub const fn is_row(self) -> bool {
+        matches!(self, Self::Before | Self::After | Self::UpdateDescription | Self::Patch | Self::Filter)
+    }
+
     /// Tells a table's own column, even one that begins with `__`, from a field that Debezium added.
     pub fn of_flat(name: &str) -> FlatMember {
         let Some(name) = name.strip_prefix("__") else { return FlatMember::Column };

@@ -1,11 +1,13 @@
 //! From a record's bytes to the few fields that the rules look at.
 
+mod assembly;
 mod field;
 mod headers;
 mod outline;
 mod shape;
 mod stencil;
 
+pub use assembly::Assembly;
 pub use field::{Field, FieldSet, FlatMember};
 pub use headers::HeaderFields;
 pub use shape::Shapes;

@@ -50,6 +50,19 @@ pub fn wide(digits: &[u8]) -> Option<u128> {
     str::from_utf8(digits).ok()?.parse().ok()
 }
 
+/// Appends a number's digits.
+#[inline]
+pub fn write(number: i64, text: &mut Vec<u8>) {
+    let (mut digits, mut rest) = ([b'-'; 20], number.unsigned_abs());
+    let length = usize::from(number < 0) + 1 + rest.checked_ilog10().unwrap_or(0) as usize;
+    for digit in digits[usize::from(number < 0)..length].iter_mut().rev() {
+        (*digit, rest) = (b'0' + (rest % 10) as u8, rest / 10);
+    }
+    // A copy of fixed length needs no call.
+    text.extend(digits);
+    text.truncate(text.len() - digits.len() + length);
+}
+
 /// Adds up neighbouring digits, then pairs, then fours.
 #[inline(always)]
 fn sixteen_digits(digits: u8x16) -> Option<u64> {

@@ -9,6 +9,7 @@ use std::hash::Hash;
 use siphasher::sip128::{Hasher128, SipHasher13};
 
 use super::{Outcome, Settings};
+use crate::avro::Schemas;
 use crate::dedup::Reason;
 use crate::record::Record;
 use crate::watermarks::{self, Change, Marks, Partition, Reader, Unsuppressible};
@@ -37,7 +38,7 @@ impl Suppressor {
         let [k0, k1] = settings.filter.seed;
         Some(Self {
             columns: settings.suppress_by.clone(),
-            reader: Reader::new(settings.suppress_by.clone()),
+            reader: Reader::frugal(settings.suppress_by.clone()),
             marks: Table { hasher: SipHasher13::new_with_keys(k0, k1), sets: filled(sets, [Mark::VACANT; WAYS])? },
             passed: filled(sets * WAYS, 0)?,
             explained: Vec::new(),
@@ -47,7 +48,12 @@ impl Suppressor {
 
     /// Judges one record, and advances its view partitions.
     pub fn judge(&mut self, record: &Record<'_>) -> Outcome {
-        let reading = self.reader.read(record);
+        self.judge_with(record, Schemas::NONE)
+    }
+
+    /// The same, for a record that may be Avro.
+    pub fn judge_with(&mut self, record: &Record<'_>, schemas: &Schemas) -> Outcome {
+        let reading = self.reader.read_with(record, schemas);
         if let Some(reason) = reading.reason.filter(|reason| !self.explained.contains(reason)) {
             self.explained.push(reason);
             self.notices.push(reason);
@@ -67,7 +73,7 @@ impl Suppressor {
 
     /// Frees what the reader keeps from earlier records. No outcome depends on it.
     pub fn free_caches(&mut self) {
-        self.reader = Reader::new(self.columns.clone());
+        self.reader = Reader::frugal(self.columns.clone());
     }
 
     /// Returns why some records cannot be suppressed. Each reason is given once.

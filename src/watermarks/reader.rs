@@ -1,7 +1,10 @@
 //! Reads a Debezium record as a change to a view.
 
+use std::borrow::Cow;
+
 use super::row::Row;
 use super::{Change, Delta, Partition};
+use crate::avro::{Decoder, Failure, Frame, Schemas};
 use crate::connectors::{self, Connector};
 use crate::envelope::{Envelope, Field, Form, HeaderFields, Shapes};
 use crate::record::Record;
@@ -10,9 +13,12 @@ use crate::record::Record;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, thiserror::Error)]
 #[non_exhaustive]
 pub enum Unsuppressible {
-    /// It is not JSON.
+    /// It is not JSON, or does not fit its Avro schema.
     #[error("a record cannot be read, so it touches the whole view")]
     Unreadable,
+    /// Its key or value is Avro that nothing describes.
+    #[error("a record is Avro, and its schema was not given, so it touches the whole view")]
+    UnknownSchema,
     /// It is a heartbeat, a transaction marker, a schema change, a message, or a row without its operation.
     #[error("a record names no insert, update or delete, so it touches the whole view")]
     NoOperation,
@@ -58,6 +64,10 @@ impl Reading {
     pub fn change(&self) -> Option<Change> {
         self.source_ts.map(|source_ts| Change { source_ts, delta: self.delta.clone() })
     }
+
+    fn unread(reason: Unsuppressible) -> Self {
+        Self { source_ts: None, delta: Delta::WholeView, reason: Some(reason) }
+    }
 }
 
 /// Takes a view's partitions from some columns of Debezium's records. No answer depends on an earlier record.
@@ -77,19 +87,51 @@ pub struct Reader {
     columns: Vec<String>,
     shapes: Shapes,
     header_fields: HeaderFields,
+    frugal: bool,
+}
+
+/// Keeps no buffer, since the columns of each row are copied anyway.
+fn as_json<'a>(
+    bytes: &'a [u8],
+    frame: Option<Frame<'_>>,
+    schemas: &Schemas,
+    frugal: bool,
+) -> Result<Cow<'a, [u8]>, Failure> {
+    frame.map_or(Ok(bytes.into()), |frame| Ok(Decoder::new(frugal).as_json(frame, schemas)?.to_vec().into()))
 }
 
 impl Reader {
     /// Takes the names of the columns that the view is partitioned by, in order.
     pub fn new(columns: Vec<String>) -> Self {
-        Self { columns, shapes: Shapes::new(1, 8 << 10), header_fields: HeaderFields::new() }
+        Self { columns, shapes: Shapes::new(1, 8 << 10), header_fields: HeaderFields::new(), frugal: false }
+    }
+
+    /// The same for a host with little memory, which leaves long Avro values unread.
+    pub(crate) fn frugal(columns: Vec<String>) -> Self {
+        Self { frugal: true, ..Self::new(columns) }
     }
 
     /// Reads one record. Whatever it cannot tell widens the delta, or withholds the time.
     pub fn read(&mut self, record: &Record<'_>) -> Reading {
+        self.read_with(record, Schemas::NONE)
+    }
+
+    /// The same, for a record that may be Avro.
+    pub fn read_with(&mut self, record: &Record<'_>, schemas: &Schemas) -> Reading {
+        let key = as_json(record.key, Frame::of_key(record), schemas, self.frugal);
+        match (key, as_json(record.value, Frame::of_value(record), schemas, self.frugal)) {
+            (Ok(key), Ok(value)) => self.read_json(&Record { key: &key, value: &value, ..*record }),
+            // A binary key can look framed. Beside a value that is JSON, it is no more than a key without names.
+            (Err(_), Ok(Cow::Borrowed(_))) => self.read_json(record),
+            (_, Err(Failure::Misfit)) | (Err(Failure::Misfit), _) => Reading::unread(Unsuppressible::Unreadable),
+            _ => Reading::unread(Unsuppressible::UnknownSchema),
+        }
+    }
+
+    fn read_json(&mut self, record: &Record<'_>) -> Reading {
         let envelope = if record.value.is_empty() { Some(Envelope::NULL) } else { self.shapes.read(0, record.value) };
         let Some(mut envelope) = envelope else {
-            return Reading { source_ts: None, delta: Delta::WholeView, reason: Some(Unsuppressible::Unreadable) };
+            return Reading::unread(Unsuppressible::Unreadable);
         };
         if envelope.form() == Form::Row {
             envelope = self.header_fields.join(envelope, record.headers);

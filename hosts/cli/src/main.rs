@@ -7,6 +7,7 @@ mod input;
 mod manual;
 mod report;
 mod reset;
+mod schemas;
 mod state;
 mod status;
 mod suppress;

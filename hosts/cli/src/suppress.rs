@@ -11,6 +11,7 @@ use floodmark_host::view::{Change, Reading};
 
 use crate::input::{Chunk, Chunks, Input, Next};
 use crate::report::{self, Warnings, counted};
+use crate::schemas::{self, Schemas};
 use crate::state;
 
 /// Say which partitions of a view each change still has to recompute
@@ -37,6 +38,9 @@ pub struct Arguments {
     /// Keep the watermarks between runs: in a file, or at a redis:// URL
     #[arg(long, value_name = "PATH|URL")]
     state: Option<String>,
+
+    #[command(flatten)]
+    schemas: schemas::Arguments,
 }
 
 /// Print the least watermark of a view, or null
@@ -58,6 +62,7 @@ pub fn oldest(arguments: &OldestArguments) -> Result<()> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    let mut schemas = Schemas::open(&arguments.schemas)?;
     let input = Input::open(arguments.file.as_deref())?;
     let columns: Vec<String> = arguments.by.iter().map(|column| column.trim().into()).collect();
     state::with_instance(arguments.state.as_deref(), Access::Create, |instance| {
@@ -68,7 +73,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             let (readings, outcome) = if columns.is_empty() {
                 read_deltas(&chunk)
             } else {
-                (instance.read_changes(&columns, &chunk.dump.batch)?, Ok(()))
+                (schemas.read_changes(instance, &columns, &chunk.dump.batch)?, Ok(()))
             };
             for (reading, place) in readings.iter().zip(&chunk.dump.places) {
                 if let Some(reason) = &reading.reason {

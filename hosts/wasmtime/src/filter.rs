@@ -6,6 +6,7 @@ use wasmtime::component::ResourceAny;
 
 use crate::bindings::exports::floodmark::cdc::dedup::GuestFilter;
 use crate::instance::Sandbox;
+use crate::schemas::{NoSource, answer_all};
 use crate::stores::Store;
 use crate::{Batch, Component, DEFAULT_MEMORY_LIMIT_BYTES, Error, Instance, Notice, Record, convert};
 
@@ -55,6 +56,11 @@ impl Filter {
 
     /// The same, without a copy of the records.
     pub fn judge_batch(&mut self, batch: &Batch) -> Result<Vec<Verdict>, Error> {
+        answer_all(self, Self::instance, batch, None::<&mut NoSource>, Self::judge_some)
+    }
+
+    /// Stops early if the component wants a schema.
+    pub(crate) fn judge_some(&mut self, batch: &Batch) -> Result<Vec<Verdict>, Error> {
         let packed = self
             .call(|filter, sandbox, handle| filter.call_judge_packed(sandbox, handle, batch.data(), batch.index()))??;
         let mut originals = packed.originals.into_iter().map(Original::from);
@@ -74,6 +80,10 @@ impl Filter {
 
     /// Returns the records of a dump that pass. `text` must hold whole records.
     pub fn sift(&mut self, text: &str) -> Result<String, Error> {
+        // It could stop at an Avro record, and the text that it returns would not show that.
+        if self.instance.has_schemas {
+            return Err(Error::Invalid("a filter that has been given schemas judges batches, not text".into()));
+        }
         Ok(self.call(|filter, sandbox, handle| filter.call_judge_lines(sandbox, handle, text))??.passed)
     }
 

@@ -26,6 +26,8 @@ pub const DEFAULT_MEMORY_LIMIT_BYTES: usize = 1 << 30;
 pub struct Instance {
     sandbox: Sandbox,
     exports: Floodmark,
+    /// `schemas` is enabled.
+    pub(crate) has_schemas: bool,
 }
 
 pub(crate) type Sandbox = wasmtime::Store<Context>;
@@ -52,7 +54,7 @@ impl Instance {
         let mut sandbox = Sandbox::new(component.0.engine(), Context { store: Box::new(store), memory });
         sandbox.limiter(|context| &mut context.memory);
         let exports = component.0.instantiate(&mut sandbox).map_err(|cause| sandbox.data().memory.explain(cause))?;
-        Ok(Self { sandbox, exports })
+        Ok(Self { sandbox, exports, has_schemas: false })
     }
 
     /// Returns where each partition of a stream stood at its last commit, by topic and partition.

@@ -26,6 +26,7 @@ mod filter;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod huge_pages;
 mod instance;
+mod schemas;
 pub mod stores;
 mod watermarks;
 
@@ -37,6 +38,7 @@ pub use filter::Filter;
 pub use floodmark::packed::Batch;
 pub use floodmark::record::{Headers, Record};
 pub use instance::{DEFAULT_MEMORY_LIMIT_BYTES, Instance};
+pub use schemas::SchemaSource;
 pub use watermarks::View;
 
 /// The settings of a [`Filter`], and its answers.

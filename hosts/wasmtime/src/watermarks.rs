@@ -2,6 +2,7 @@
 
 use crate::bindings::exports::floodmark::cdc::watermarks as wit;
 use crate::instance::Sandbox;
+use crate::schemas::{NoSource, answer_all};
 use crate::view::{Change, Delta, KeyValue, Partition, ViewSummary, Watermark};
 use crate::{Batch, Error, Instance};
 
@@ -37,6 +38,11 @@ impl Instance {
 
     /// Reads Debezium records as changes to a view that is partitioned by `columns`.
     pub fn read_changes(&mut self, columns: &[String], batch: &Batch) -> Result<Vec<Reading>, Error> {
+        answer_all(self, |this| this, batch, None::<&mut NoSource>, |this, batch| this.read_some(columns, batch))
+    }
+
+    /// Stops early if the component wants a schema.
+    pub(crate) fn read_some(&mut self, columns: &[String], batch: &Batch) -> Result<Vec<Reading>, Error> {
         let readings = self.call(|exports, sandbox| {
             exports.floodmark_cdc_watermarks().call_read_packed(sandbox, columns, batch.data(), batch.index())
         })??;

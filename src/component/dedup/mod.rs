@@ -5,11 +5,12 @@ mod convert;
 use std::cell::RefCell;
 
 use super::exports::floodmark::cdc::dedup as wit;
-use super::{BrokerRecord, Component, Error, HostStore, with_record};
+use super::{BrokerRecord, Component, Error, HostStore, Supply, with_record};
 use crate::change::Decoded;
-use crate::dedup::{self, Filter};
+use crate::dedup::{self, Filter, Verdict};
 use crate::dump::{Dump, Parser};
 use crate::packed;
+use crate::record::Record;
 
 impl wit::Guest for Component {
     type Filter = OpenFilter;
@@ -33,6 +34,23 @@ pub struct OpenFilter {
     parser: RefCell<Parser>,
 }
 
+impl OpenFilter {
+    /// Returns how many it has judged: all, unless the host must first supply a schema.
+    #[inline]
+    fn judge_each(&self, records: &[Record<'_>], mut note: impl FnMut(Verdict)) -> Result<usize, Error> {
+        let mut filter = self.filter.borrow_mut();
+        Supply::with(|supply| {
+            for (judged, record) in records.iter().enumerate() {
+                if supply.stops_at_value(record) {
+                    return Ok(judged);
+                }
+                note(filter.judge_with(record, &supply.schemas)?);
+            }
+            Ok(records.len())
+        })
+    }
+}
+
 impl wit::GuestFilter for OpenFilter {
     fn open(settings: wit::Settings) -> Result<wit::Filter, Error> {
         let filter = Filter::open(HostStore, settings.try_into()?)?;
@@ -44,33 +62,41 @@ impl wit::GuestFilter for OpenFilter {
     }
 
     fn judge(&self, records: Vec<BrokerRecord>) -> Result<Vec<wit::Verdict>, Error> {
-        let (mut filter, mut scratch) = (self.filter.borrow_mut(), Vec::new());
-        records.iter().map(|it| Ok(with_record(it, &mut scratch, |record| filter.judge(record))?.into())).collect()
-    }
-
-    fn judge_packed(&self, data: Vec<u8>, index: Vec<u32>) -> Result<wit::PackedVerdicts, Error> {
-        let mut filter = self.filter.borrow_mut();
-        let records = packed::records(&data, &index).collect::<Result<Vec<_>, _>>()?;
-        let mut verdicts = wit::PackedVerdicts { reasons: Vec::with_capacity(records.len()), originals: Vec::new() };
+        let (mut verdicts, mut scratch) = (Vec::with_capacity(records.len()), Vec::new());
         for record in &records {
-            let verdict = filter.judge(record)?;
-            verdicts.reasons.push(verdict.reason as u8);
-            verdicts.originals.extend(verdict.original.map(wit::Original::from));
+            let note = |verdict: Verdict| verdicts.push(verdict.into());
+            if with_record(record, &mut scratch, |record| self.judge_each(&[*record], note))? == 0 {
+                break;
+            }
         }
         Ok(verdicts)
     }
 
+    fn judge_packed(&self, data: Vec<u8>, index: Vec<u32>) -> Result<wit::PackedVerdicts, Error> {
+        let records = packed::records(&data, &index).collect::<Result<Vec<_>, _>>()?;
+        let mut verdicts = wit::PackedVerdicts { reasons: Vec::with_capacity(records.len()), originals: Vec::new() };
+        self.judge_each(&records, |verdict| {
+            verdicts.reasons.push(verdict.reason as u8);
+            verdicts.originals.extend(verdict.original.map(wit::Original::from));
+        })?;
+        Ok(verdicts)
+    }
+
     fn judge_lines(&self, text: String) -> Result<wit::Sifted, Error> {
-        let (mut filter, mut dump) = (self.filter.borrow_mut(), Dump::default());
-        self.parser.borrow_mut().read_rest(text.as_bytes(), &mut dump);
+        let (mut parser, mut dump) = (self.parser.borrow_mut(), Dump::default());
+        parser.read_rest(text.as_bytes(), &mut dump);
+        let records = packed::records(dump.batch.data(), dump.batch.index()).collect::<Result<Vec<_>, _>>()?;
         let mut sifted = wit::Sifted { passed: String::with_capacity(text.len()), reasons: String::new() };
-        for (record, place) in packed::records(dump.batch.data(), dump.batch.index()).zip(&dump.places) {
-            let verdict = filter.judge(&record?)?;
+        let mut places = dump.places.iter();
+        self.judge_each(&records, |verdict| {
             sifted.reasons.extend([verdict.reason.name(), "\n"]);
-            if verdict.passes() {
+            if let Some(place) = places.next().filter(|_| verdict.passes()) {
                 let lines = &text[place.span.clone()];
                 sifted.passed.extend([lines, if lines.ends_with('\n') { "" } else { "\n" }]);
             }
+        })?;
+        if let Some(unjudged) = places.next() {
+            *parser = Parser::after(unjudged.line - 1);
         }
         Ok(sifted)
     }

@@ -62,6 +62,7 @@ impl Case<'_> {
             (Event::Heartbeat, _) => Reason::Heartbeat.into(),
             (Event::NoPosition, _) => self.pass_unnamed(row, Reason::NoPosition)?,
             (Event::UnknownConnector, _) => self.pass_unnamed(row, Reason::UnknownConnector)?,
+            (Event::UnknownSchema, _) => self.pass_unnamed(row, Reason::UnknownSchema)?,
             (Event::Unreadable, _) => self.pass_unnamed(row, Reason::Unreadable)?,
         };
         self.note_offset(verdict);

@@ -19,6 +19,7 @@ use self::sources::Sources;
 use self::stretch::Stretch;
 use self::truncate::Truncate;
 use super::{Error, Notice, Reason, Settings, Strategy};
+use crate::avro::Schemas;
 use crate::change::{Event, HashKey, Naming, Operation, Reader, Reading, RowId};
 use crate::record::Record;
 
@@ -97,6 +98,12 @@ impl Filter {
     /// Judges the batch's next record.
     #[inline]
     pub fn judge(&mut self, record: &Record<'_>) -> Reason {
+        self.judge_with(record, Schemas::NONE)
+    }
+
+    /// The same, for a record that may be Avro.
+    #[inline]
+    pub fn judge_with(&mut self, record: &Record<'_>, schemas: &Schemas) -> Reason {
         if self.strategy == Strategy::None {
             return Reason::NotFiltered;
         }
@@ -104,7 +111,7 @@ impl Filter {
         let Some(offset) = record.offset.and_then(|offset| Offset::try_from(offset).ok()) else {
             return Reason::BrokerReplay;
         };
-        let Reading { row, event } = self.reader.read(record, &self.naming);
+        let Reading { row, event } = self.reader.read(record, &self.naming, schemas);
         if let Some(row) = row {
             self.census.note(offset, row);
         }
@@ -127,6 +134,7 @@ impl Filter {
                 self.sources.warn_of_connector(self.reader.label());
                 self.pass_unnamed(&case, Reason::UnknownConnector)
             }
+            (Event::UnknownSchema, _) => self.pass_unnamed(&case, Reason::UnknownSchema),
             (Event::Unreadable, _) => self.pass_unnamed(&case, Reason::Unreadable),
         }
     }

@@ -18,6 +18,7 @@ use floodmark_host::stores::{Access, Store};
 use self::session::Session;
 use crate::arguments::FilterArguments;
 use crate::input::Input;
+use crate::schemas::{self, Schemas};
 use crate::state;
 
 const EXAMPLES: &str = "\
@@ -56,6 +57,9 @@ pub struct Arguments {
     dry_run: bool,
 
     #[command(flatten)]
+    schemas: schemas::Arguments,
+
+    #[command(flatten)]
     filter: FilterArguments,
 }
 
@@ -67,12 +71,13 @@ impl Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let settings = arguments.filter.settings()?;
+    let schemas = Schemas::open(&arguments.schemas)?;
     let input = Input::open(arguments.file.as_deref())?;
     files::check_distinct(arguments, &input)?;
     let judge_all = || {
         let strategy = settings.strategy;
         let filter = state::open_filter(open_store(arguments, &settings)?, settings)?;
-        Session::run(arguments, filter, strategy, input)
+        Session::run(arguments, filter, schemas, strategy, input)
     };
     judge_all().map_err(|error| state::name_in(error, arguments.state.as_deref()))
 }

@@ -18,6 +18,7 @@ use super::progress::Progress;
 use super::{Arguments, dropped};
 use crate::input::{Chunk, Chunks, Input, Next};
 use crate::report::{self, Warnings};
+use crate::schemas::Schemas;
 use crate::state;
 
 /// A crash repeats at most this much work.
@@ -42,6 +43,7 @@ enum Bookmark {
 pub struct Session<'a> {
     arguments: &'a Arguments,
     filter: Filter,
+    schemas: Schemas,
     archives: bool,
     output: Output,
     dropped: Option<Output>,
@@ -54,8 +56,14 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn run(arguments: &'a Arguments, filter: Filter, strategy: Strategy, mut input: Input) -> Result<()> {
-        let mut session = Self::open(arguments, filter, strategy, &mut input)?;
+    pub fn run(
+        arguments: &'a Arguments,
+        filter: Filter,
+        schemas: Schemas,
+        strategy: Strategy,
+        mut input: Input,
+    ) -> Result<()> {
+        let mut session = Self::open(arguments, filter, schemas, strategy, &mut input)?;
         let before = session.filter.stats()?.counters;
         let signal = watch_for_signals()?;
         let outcome = session.judge_all(input, &signal);
@@ -75,7 +83,13 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn open(arguments: &'a Arguments, mut filter: Filter, strategy: Strategy, input: &mut Input) -> Result<Self> {
+    fn open(
+        arguments: &'a Arguments,
+        mut filter: Filter,
+        schemas: Schemas,
+        strategy: Strategy,
+        input: &mut Input,
+    ) -> Result<Self> {
         let is_exact = arguments.keeps_state() && arguments.output.is_some();
         let stored = if is_exact { filter.instance().bookmark(state::STREAM)? } else { None };
         let bookmark = stored.map(|stored| postcard::from_bytes(&stored)).transpose();
@@ -98,7 +112,18 @@ impl<'a> Session<'a> {
             report::say(format_args!("warning: the strategy {name} can lose changes that come out of order"));
         }
         let (archives, counters, warnings) = (strategy.archives(), Counters::default(), Warnings::default());
-        Ok(Self { arguments, filter, archives, output, dropped, tracker, uncommitted: None, counters, warnings })
+        Ok(Self {
+            arguments,
+            filter,
+            schemas,
+            archives,
+            output,
+            dropped,
+            tracker,
+            uncommitted: None,
+            counters,
+            warnings,
+        })
     }
 
     fn judge_all(&mut self, input: Input, signal: &AtomicUsize) -> Result<()> {
@@ -134,7 +159,7 @@ impl<'a> Session<'a> {
     }
 
     fn judge(&mut self, chunk: &Chunk) -> Result<()> {
-        let verdicts = self.filter.judge_batch(&chunk.dump.batch)?;
+        let verdicts = self.schemas.judge(&mut self.filter, &chunk.dump.batch)?;
         self.output.write(&passing_text(chunk, &verdicts, self.arguments.dry_run))?;
         if let Some(log) = &mut self.dropped {
             log.write(&[&dropped::log_of(chunk, &verdicts)?])?;

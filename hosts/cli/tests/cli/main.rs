@@ -1,5 +1,6 @@
 //! The built program, as a user runs it.
 
+mod avro;
 mod bad_input;
 mod exactly_once;
 mod recordings;

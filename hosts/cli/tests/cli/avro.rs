@@ -1,0 +1,161 @@
+//! `--schemas`, from a directory and from a stand-in for a registry.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use floodmark_simulator::recordings::{self, Recording, testdata};
+use serde_json::{Value, json};
+
+use crate::support::Place;
+
+const NOT_FOUND: &str = r#"{"error_code":40403,"message":"Schema not found"}"#;
+
+fn schema(id: &str) -> Option<String> {
+    fs::read_to_string(testdata(&format!("captures/avro/pg-avro.schemas/{id}.avsc"))).ok()
+}
+
+/// Returns a place with the recording in `in`, and its schemas in `schemas`.
+fn prepared() -> (Place, Recording) {
+    let (place, recording) = (Place::new(), recordings::named("captures/avro/pg-avro"));
+    place.write("in", &recording.text);
+    fs::create_dir(place.path("schemas")).unwrap();
+    ["1", "2", "3", "4"].iter().for_each(|id| place.write(&format!("schemas/{id}.avsc"), schema(id).unwrap()));
+    (place, recording)
+}
+
+/// Answers each request, given its path and its headers, and returns the address.
+fn serve(answer: impl Fn(&str, &str) -> (u16, String) + Send + 'static) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    thread::spawn(move || {
+        for mut stream in listener.incoming().map(Result::unwrap) {
+            let lines = BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty());
+            let request = lines.collect::<Vec<_>>().join("\n");
+            let (status, body) = answer(request.split(' ').nth(1).unwrap(), &request);
+            let head = format!("HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}", body.len());
+            write!(stream, "{head}\r\n\r\n{body}").unwrap();
+        }
+    });
+    address
+}
+
+fn confluent(path: &str) -> (u16, String) {
+    let text = path.strip_prefix("/schemas/ids/").and_then(schema);
+    text.map_or((404, NOT_FOUND.into()), |text| (200, json!({"schema": text}).to_string()))
+}
+
+fn assert_exact_with(schemas: &str) {
+    let (place, recording) = prepared();
+    let run = place.run(&format!("dedup in --schemas {schemas}"), "").ok();
+    recording.assert_exact(&recording.numbers_of(&run.stdout));
+    assert!(!run.stderr.contains("without proof"), "{}", run.stderr);
+}
+
+#[test]
+fn the_recording_comes_out_exact_with_a_directory_of_schemas() {
+    assert_exact_with("schemas");
+}
+
+#[test]
+fn a_schema_file_may_have_a_byte_order_mark_and_crlf() {
+    let (place, recording) = prepared();
+    let pretty = format!("{:#}\n\n", serde_json::from_str::<Value>(&schema("2").unwrap()).unwrap());
+    place.write("schemas/2.avsc", format!("\u{feff}{}", pretty.replace('\n', "\r\n")));
+    recording.assert_exact(&recording.numbers_of(&place.run("dedup in --schemas schemas", "").ok().stdout));
+}
+
+#[test]
+fn records_without_a_schema_pass_and_are_counted() {
+    let (place, recording) = prepared();
+    assert!(place.run("dedup in", "").ok().says("unknown-schema").stdout == recording.text);
+    fs::remove_file(place.path("schemas/2.avsc")).unwrap();
+    let run =
+        place.run("dedup in --schemas schemas", "").ok().says("schemas has no Avro schema 2").says("unknown-schema");
+    let passed = recording.numbers_of(&run.stdout);
+    assert!(recording.lost(recording.numbers(), &passed).is_empty() && passed.len() < recording.numbers().end);
+}
+
+#[test]
+fn a_wrong_flag_or_file_is_named() {
+    let (place, _) = prepared();
+    place.run("dedup in --schemas nowhere", "").fails(1, "nowhere cannot be listed");
+    place.run("dedup in --schemas ftp://127.0.0.1", "").fails(2, "a registry's URL is like");
+    place.write("schemas/2.avsc", r#"{"type":"record","name":"A"}"#);
+    place
+        .run("dedup in --schemas schemas", "")
+        .fails(1, r#"2.avsc is not an Avro schema: expected an object with "fields""#);
+}
+
+#[test]
+fn a_registry_gets_the_credentials_and_no_message_shows_them() {
+    let address = serve(|path, request| match request.contains("Basic bWU6cC9zcw==") {
+        true => confluent(path),
+        false => (401, String::new()),
+    });
+    assert_exact_with(&format!("http://me:p%2Fss@{address}/"));
+    let run = prepared().0.run(&format!("dedup in --schemas http://me:se/cret@{address}"), "").fails(1, "answers 401");
+    assert!(!run.stderr.contains("cret"));
+}
+
+#[test]
+fn a_schema_is_fetched_with_those_that_it_refers_to() {
+    let mut envelope: Value = serde_json::from_str(&schema("2").unwrap()).unwrap();
+    let source =
+        std::mem::replace(&mut envelope["fields"][2]["type"], json!("io.debezium.connector.postgresql.Source"));
+    let references = json!([{"name": "Source", "subject": "a/b", "version": 3}]);
+    let address = serve(move |path, _| match path {
+        "/schemas/ids/2" => (200, json!({"schema": envelope.to_string(), "references": references}).to_string()),
+        "/subjects/a%2Fb/versions/3?deleted=true" => (200, json!({"schema": source.to_string()}).to_string()),
+        _ => confluent(path),
+    });
+    assert_exact_with(&format!("http://{address}"));
+}
+
+#[test]
+fn apicurios_own_api_gives_the_bare_schema() {
+    let address = serve(|path, _| {
+        let id = path.strip_prefix("/apis/registry/v3/ids/contentIds/").and_then(|rest| rest.split('?').next());
+        (200, schema(id.unwrap()).unwrap())
+    });
+    assert_exact_with(&format!("http://{address}/apis/registry/v3"));
+}
+
+#[test]
+fn only_a_registrys_own_404_means_that_there_is_no_schema() {
+    let (place, recording) = prepared();
+    let run = place.run(&format!("dedup in --schemas http://{}", serve(|_, _| (404, NOT_FOUND.into()))), "").ok();
+    assert!(run.says("has no Avro schema 2").stdout == recording.text);
+    let wrong_path = serve(|_, _| (404, r#"{"error_code":404,"message":"HTTP 404 Not Found"}"#.into()));
+    place.run(&format!("dedup in --schemas http://{wrong_path}"), "").fails(1, "check the URL's path");
+}
+
+#[test]
+fn a_registry_that_stumbles_is_tried_again() {
+    let calls = AtomicUsize::new(0);
+    let address = serve(move |path, _| match calls.fetch_add(1, Ordering::Relaxed) {
+        0 => (503, String::new()),
+        _ => confluent(path),
+    });
+    assert_exact_with(&format!("http://{address}"));
+}
+
+#[test]
+fn a_registry_that_stays_down_stops_the_run_and_the_next_run_loses_nothing() {
+    let (place, recording) = prepared();
+    let address = serve(|path, _| if path.ends_with("/2") { confluent(path) } else { (500, String::new()) });
+    let dedup = "dedup in --state state --output out --schemas";
+    place.run(&format!("{dedup} http://{address}"), "").fails(1, "gave up after 5 tries: it answers 500");
+    place.run(&format!("{dedup} schemas"), "").ok();
+    recording.assert_exact(&recording.numbers_of(&place.read("out")));
+}
+
+#[test]
+fn suppress_takes_its_columns_from_avro() {
+    let (place, recording) = prepared();
+    let run = place.run("suppress in --view v --by region --schemas schemas", "").ok();
+    assert_eq!(run.text().lines().count(), recording.numbers().end);
+    assert_eq!(run.text().lines().next(), Some(r#"{"source_ts":1798173387137,"partitions":[["apac"]]}"#));
+}

@@ -1,0 +1,82 @@
+//! Avro records, as Confluent's and Apicurio's converters frame them.
+//!
+//! A record names its schema by a [`SchemaId`]. Nothing here does I/O: a host asks [`Schemas`] what a record lacks,
+//! finds it, and supplies it. Each schema is compiled once, to a flat plan that steps over a value without building it.
+//!
+//! ```
+//! use floodmark::{avro::Schemas, record::Record};
+//!
+//! let record = Record { value: b"\0\0\0\0\x07\x04eu", ..Record::default() };
+//! let mut schemas = Schemas::new(1 << 20);
+//! let id = schemas.lacks_for_value(&record).unwrap();
+//! assert_eq!(id.to_string(), "7");
+//! schemas.supply(id, &[r#"{"type":"record","name":"Row","fields":[{"name":"region","type":"string"}]}"#])?;
+//! assert_eq!(schemas.value_as_json(&record).unwrap(), br#"{"region":"eu"}"#);
+//! # Ok::<(), floodmark::avro::SchemaError>(())
+//! ```
+
+mod compile;
+mod cursor;
+mod frame;
+mod outline;
+mod plan;
+mod schemas;
+mod to_json;
+
+pub use compile::SchemaError;
+pub(crate) use frame::Frame;
+pub use frame::SchemaId;
+pub use schemas::Schemas;
+
+use crate::envelope::{Assembly, Envelope, Shapes};
+use crate::limits::MAX_RECORD_BYTES;
+
+/// The longest JSON that a reader with little memory makes of a value.
+pub(crate) const FRUGAL_JSON_BYTES: usize = 4 << 10;
+
+/// Why a framed key or value was not read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Failure {
+    UnknownSchema,
+    /// Its bytes do not fit its schema, or it is past a limit.
+    Misfit,
+}
+
+/// Finds the fields of Avro values, and keeps its buffers from one to the next.
+#[derive(Debug)]
+pub(crate) struct Decoder {
+    assembly: Assembly,
+    json: Vec<u8>,
+    max_json_bytes: usize,
+}
+
+impl Decoder {
+    pub fn new(frugal: bool) -> Self {
+        let max_json_bytes = if frugal { FRUGAL_JSON_BYTES } else { MAX_RECORD_BYTES };
+        Self { assembly: Assembly::new(), json: Vec::new(), max_json_bytes }
+    }
+
+    /// Debezium's envelope is read in place. Any other form goes by way of JSON, so that it has one set of rules.
+    pub fn read<'a>(
+        &'a mut self,
+        frame: Frame<'a>,
+        schemas: &Schemas,
+        shapes: &'a mut Shapes,
+        topic: usize,
+    ) -> Result<Envelope<'a>, Failure> {
+        let schema = schemas.get(frame.id).ok_or(Failure::UnknownSchema)?;
+        let envelope = match &schema.outline {
+            Some(outline) => outline.read(&schema.plan, frame.body, &mut self.assembly),
+            None => shapes.read(topic, self.as_json(frame, schemas)?),
+        };
+        envelope.ok_or(Failure::Misfit)
+    }
+
+    /// Returns what `JsonConverter` would have written, without its schema.
+    pub fn as_json(&mut self, frame: Frame<'_>, schemas: &Schemas) -> Result<&[u8], Failure> {
+        let schema = schemas.get(frame.id).ok_or(Failure::UnknownSchema)?;
+        self.json.clear();
+        to_json::write(&schema.plan, frame.body, &mut self.json, self.max_json_bytes).ok_or(Failure::Misfit)?;
+        Ok(&self.json)
+    }
+}

@@ -1,0 +1,61 @@
+//! Exports [`crate::avro::Schemas`].
+
+use std::cell::RefCell;
+
+use super::exports::floodmark::cdc::schemas as wit;
+use super::{Component, Error};
+use crate::avro::{SchemaId, Schemas};
+use crate::limits::MAX_PLANS_BYTES;
+use crate::record::Record;
+
+thread_local! {
+    static SUPPLY: RefCell<Supply> =
+        const { RefCell::new(Supply { schemas: Schemas::new(MAX_PLANS_BYTES), is_enabled: false, wanted: None }) };
+}
+
+/// The instance's schemas, and what it waits for.
+pub struct Supply {
+    pub schemas: Schemas,
+    is_enabled: bool,
+    wanted: Option<SchemaId>,
+}
+
+impl Supply {
+    pub fn with<T>(use_supply: impl FnOnce(&mut Self) -> T) -> T {
+        SUPPLY.with_borrow_mut(use_supply)
+    }
+
+    /// Says whether a call must stop before `record`, for want of its value's schema.
+    #[inline]
+    pub fn stops_at_value(&mut self, record: &Record<'_>) -> bool {
+        self.is_enabled && self.wants(self.schemas.lacks_for_value(record))
+    }
+
+    pub fn stops_at_key(&mut self, record: &Record<'_>) -> bool {
+        self.is_enabled && self.wants(self.schemas.lacks_for_key(record))
+    }
+
+    #[inline]
+    fn wants(&mut self, lacking: Option<SchemaId>) -> bool {
+        lacking.map(|id| self.wanted = Some(id)).is_some()
+    }
+}
+
+impl wit::Guest for Component {
+    fn enable() {
+        Supply::with(|supply| supply.is_enabled = true);
+    }
+
+    fn wanted() -> Option<String> {
+        Supply::with(|supply| supply.wanted.map(|id| id.to_string()))
+    }
+
+    fn supply(id: String, texts: Vec<String>) -> Result<(), Error> {
+        let id = id.parse().map_err(Error::Invalid)?;
+        let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
+        Supply::with(|supply| {
+            supply.wanted.take_if(|wanted| *wanted == id);
+            supply.schemas.supply(id, &texts).map_err(|cause| Error::Invalid(cause.to_string()))
+        })
+    }
+}
