@@ -6,8 +6,11 @@ pub const MAX_RECORD_BYTES: usize = 64 << 20;
 /// The most members of an envelope, a `source` or a flattened row. MySQL allows 4,096 columns.
 pub const MAX_MEMBERS: usize = 5_000;
 
-/// The longest name of a topic or a stream. Kafka allows 249 bytes.
+/// The longest name of a topic, a stream or a view. Kafka allows 249 bytes.
 pub const MAX_NAME_BYTES: usize = 1_024;
+
+/// The longest key of a view's partition: its texts, and eight bytes for each of its values.
+pub const MAX_VIEW_KEY_BYTES: usize = 16 << 10;
 
 /// The most partitions that one filter follows, over all topics.
 pub const MAX_PARTITIONS: usize = 100_000;

@@ -2,6 +2,7 @@
 
 use super::exports::floodmark::cdc::watermarks as wit;
 use super::{BrokerRecord, Component, Error, HostStore, Supply, with_record};
+use crate::limits::{MAX_NAME_BYTES, MAX_VIEW_KEY_BYTES};
 use crate::packed;
 use crate::record::Record;
 use crate::watermarks::{self, Change, Delta, KeyValue, Partition, Reader, Reading, View, ViewSummary, Watermark};
@@ -17,33 +18,33 @@ impl wit::Guest for Component {
 
     fn read_packed(columns: Vec<String>, data: Vec<u8>, index: Vec<u32>) -> Result<Vec<wit::Reading>, Error> {
         let mut reader = Reader::new(columns);
-        let records = packed::records(&data, &index).collect::<Result<Vec<_>, _>>()?;
+        let records = packed::all_records(&data, &index)?;
         Ok(records.iter().map_while(|record| read(&mut reader, record)).collect())
     }
 
     fn suppress(view: String, source_ts: i64, delta: wit::Delta) -> Result<Option<wit::Delta>, Error> {
-        Ok(View::new(&mut HostStore, &view).suppress(source_ts, checked_delta(delta)?)?.map(Into::into))
+        Ok(View::new(&mut HostStore, checked_name(&view)?).suppress(source_ts, checked_delta(delta)?)?.map(Into::into))
     }
 
     fn judge(view: String, changes: Vec<wit::Change>) -> Result<Vec<Option<wit::Delta>>, Error> {
-        let survivors = View::new(&mut HostStore, &view).judge(checked_changes(changes)?)?;
+        let survivors = View::new(&mut HostStore, checked_name(&view)?).judge(checked_changes(changes)?)?;
         Ok(survivors.into_iter().map(|delta| delta.map(Into::into)).collect())
     }
 
     fn commit(view: String, changes: Vec<wit::Change>) -> Result<(), Error> {
-        Ok(View::new(&mut HostStore, &view).commit(checked_changes(changes)?)?)
+        Ok(View::new(&mut HostStore, checked_name(&view)?).commit(checked_changes(changes)?)?)
     }
 
     fn oldest(view: String) -> Result<Option<wit::Watermark>, Error> {
-        Ok(View::new(&mut HostStore, &view).oldest()?.map(Into::into))
+        Ok(View::new(&mut HostStore, checked_name(&view)?).oldest()?.map(Into::into))
     }
 
     fn forget(view: String, partitions: Vec<wit::Partition>) -> Result<u64, Error> {
-        Ok(View::new(&mut HostStore, &view).forget(&checked_partitions(partitions)?)?)
+        Ok(View::new(&mut HostStore, checked_name(&view)?).forget(&checked_partitions(partitions)?)?)
     }
 
     fn forget_view(view: String) -> Result<(), Error> {
-        Ok(View::new(&mut HostStore, &view).forget_all()?)
+        Ok(View::new(&mut HostStore, checked_name(&view)?).forget_all()?)
     }
 
     fn views() -> Result<Vec<wit::ViewSummary>, Error> {
@@ -59,6 +60,11 @@ fn read(reader: &mut Reader, record: &Record<'_>) -> Option<wit::Reading> {
     })
 }
 
+fn checked_name(view: &str) -> Result<&str, Error> {
+    let too_long = || Error::Invalid(format!("the view's name is longer than {MAX_NAME_BYTES} bytes"));
+    Some(view).filter(|view| view.len() <= MAX_NAME_BYTES).ok_or_else(too_long)
+}
+
 fn checked_changes(changes: Vec<wit::Change>) -> Result<Vec<Change>, Error> {
     let checked = |wit::Change { source_ts, delta }| Ok(Change { source_ts, delta: checked_delta(delta)? });
     changes.into_iter().map(checked).collect()
@@ -72,7 +78,12 @@ fn checked_delta(delta: wit::Delta) -> Result<Delta, Error> {
 }
 
 fn checked_partitions(partitions: Vec<wit::Partition>) -> Result<Vec<Partition>, Error> {
-    partitions.into_iter().map(|partition| partition.into_iter().map(checked_value).collect()).collect()
+    let checked = |partition: wit::Partition| {
+        let partition = partition.into_iter().map(checked_value).collect::<Result<_, _>>()?;
+        let too_long = || Error::Invalid(format!("a partition is longer than the limit of {MAX_VIEW_KEY_BYTES} bytes"));
+        Some(partition).filter(watermarks::is_within_limit).ok_or_else(too_long)
+    };
+    partitions.into_iter().map(checked).collect()
 }
 
 fn checked_value(value: wit::KeyValue) -> Result<KeyValue, Error> {

@@ -39,6 +39,11 @@ impl Counters {
         self.by_reason().filter(|&(reason, _)| wanted(reason)).map(|(_, count)| count).sum()
     }
 
+    /// No stream is long enough to give larger counts.
+    pub(super) fn are_possible(&self) -> bool {
+        self.by_reason.iter().chain([&self.replays, &self.rewinds]).all(|&count| count < 1 << 56)
+    }
+
     pub(super) fn add(&mut self, other: &Self) {
         self.by_reason.iter_mut().zip(other.by_reason).for_each(|(sum, count)| *sum += count);
         self.replays += other.replays;

@@ -2,8 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::limits::MAX_VIEW_KEY_BYTES;
+
 /// The values of the columns that a view is partitioned by. An empty tuple is a partition too.
 pub type Partition = Vec<KeyValue>;
+
+/// Says whether a partition is within [`MAX_VIEW_KEY_BYTES`].
+pub(crate) fn is_within_limit(partition: &Partition) -> bool {
+    let bytes = |value: &KeyValue| match value {
+        KeyValue::Text(text) | KeyValue::Number(Number(text)) => 8 + text.len(),
+        _ => 8,
+    };
+    partition.iter().map(bytes).sum::<usize>() <= MAX_VIEW_KEY_BYTES
+}
 
 /// The part of a view that a change touches.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -13,6 +13,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Change, Delta, KeyValue, Partition};
+use crate::limits::MAX_VIEW_KEY_BYTES;
 
 const WHOLE_VIEW: &str = "all";
 const EXCERPT_CHARS: usize = 40;
@@ -66,7 +67,11 @@ fn parse_partition(index: usize, json: &str) -> Result<Partition, LineError> {
             )
         })
     };
-    values.into_iter().enumerate().map(parse).collect()
+    let partition = values.into_iter().enumerate().map(parse).collect::<Result<_, _>>()?;
+    if !super::is_within_limit(&partition) {
+        return Err(LineError(format!("partitions[{index}] is longer than the limit of {MAX_VIEW_KEY_BYTES} bytes")));
+    }
+    Ok(partition)
 }
 
 /// Reads one JSON value as a key value. A list or an object is none.

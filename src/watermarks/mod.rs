@@ -26,6 +26,7 @@ mod row;
 mod view;
 
 pub use decision::{Marks, decide};
+pub(crate) use delta::is_within_limit;
 pub use delta::{Change, Delta, KeyValue, NotANumber, Number, Partition};
 pub use reader::{Reader, Reading, Unsuppressible};
 pub use view::{View, ViewSummary, Watermark, views};

@@ -38,7 +38,8 @@ impl Row {
     /// Returns nothing unless each of `columns` holds a key value.
     pub fn partition(&self, columns: &[String]) -> Option<Partition> {
         let is_available = |value: &KeyValue| !matches!(value, KeyValue::Text(text) if UNAVAILABLE.contains(&&**text));
-        columns.iter().map(|name| lines::parse_key_value(self.0.get(name)?.get()).filter(is_available)).collect()
+        let values = columns.iter().map(|name| lines::parse_key_value(self.0.get(name)?.get()).filter(is_available));
+        values.collect::<Option<_>>().filter(super::is_within_limit)
     }
 
     /// Says whether this old row may be only its key, with made-up values in `columns`.

@@ -59,7 +59,7 @@ fn engine() -> Result<Engine, Error> {
     // Connectors are called through a table.
     config.table_lazy_init(false);
     #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
-    config.memory_init_cow(false).with_host_memory(std::sync::Arc::new(crate::huge_pages::HugePages));
+    crate::linux_memory::configure(&mut config);
     if std::env::var_os("FLOODMARK_PERF_MAP").is_some() {
         config.profiler(ProfilingStrategy::PerfMap);
     }

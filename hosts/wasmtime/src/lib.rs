@@ -23,9 +23,9 @@ mod convert;
 mod coordinates;
 mod error;
 mod filter;
-#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
-mod huge_pages;
 mod instance;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod linux_memory;
 mod schemas;
 pub mod stores;
 mod watermarks;

@@ -73,7 +73,7 @@ impl wit::GuestFilter for OpenFilter {
     }
 
     fn judge_packed(&self, data: Vec<u8>, index: Vec<u32>) -> Result<wit::PackedVerdicts, Error> {
-        let records = packed::records(&data, &index).collect::<Result<Vec<_>, _>>()?;
+        let records = packed::all_records(&data, &index)?;
         let mut verdicts = wit::PackedVerdicts { reasons: Vec::with_capacity(records.len()), originals: Vec::new() };
         self.judge_each(&records, |verdict| {
             verdicts.reasons.push(verdict.reason as u8);
@@ -85,7 +85,7 @@ impl wit::GuestFilter for OpenFilter {
     fn judge_lines(&self, text: String) -> Result<wit::Sifted, Error> {
         let (mut parser, mut dump) = (self.parser.borrow_mut(), Dump::default());
         parser.read_rest(text.as_bytes(), &mut dump);
-        let records = packed::records(dump.batch.data(), dump.batch.index()).collect::<Result<Vec<_>, _>>()?;
+        let records = packed::all_records(dump.batch.data(), dump.batch.index())?;
         let mut sifted = wit::Sifted { passed: String::with_capacity(text.len()), reasons: String::new() };
         let mut places = dump.places.iter();
         self.judge_each(&records, |verdict| {

@@ -5,6 +5,9 @@ use crate::change::{Fingerprint, RowId};
 /// Counts the entries that a filter has made. "Before" and "since" in the rules mean this order.
 pub type Clock = u64;
 
+/// At a million entries a second, the clock gets here in nine years.
+pub const MAX_CLOCK: Clock = 1 << (Clock::BITS - CLOCK_SHIFT);
+
 const CLOCK_SHIFT: u32 = 16;
 const SOURCE_SHIFT: u32 = 4;
 const NO_OFFSET: i64 = i64::MIN;

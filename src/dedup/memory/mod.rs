@@ -11,7 +11,7 @@ mod visit;
 mod window;
 
 pub use archive::Archive;
-pub use entry::{Clock, Entry, Flags};
+pub use entry::{Clock, Entry, Flags, MAX_CLOCK};
 pub use mark::Mark;
 pub use partition::{OpenDelete, Partition, Standing};
 pub use partitions::Partitions;

@@ -65,6 +65,11 @@ impl Standing {
         Self { seed, ..Self::default() }
     }
 
+    /// Says whether a filter can have written this.
+    pub fn is_possible(&self) -> bool {
+        self.counters.are_possible() && self.open_deletes.iter().all(|delete| delete.source < self.sources.len())
+    }
+
     pub fn open_delete(&mut self, delete: OpenDelete) {
         if self.open_deletes.len() == MAX_OPEN_DELETES {
             self.open_deletes.remove(0);

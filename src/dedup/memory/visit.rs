@@ -115,7 +115,7 @@ impl Visit {
         if before > 0 && unique_row && self.last_of_row(short_row).is_some_and(|last| last.family == family) {
             return Occurrence::Again(before);
         }
-        if self.tallies.len() >= limit {
+        if self.tallies.len() >= limit || before == u32::MAX {
             self.give_up();
         }
         if self.is_outgrown {
@@ -166,7 +166,7 @@ impl Visit {
 
     #[inline]
     fn forget_tallies(&mut self) {
-        self.serial += 1;
+        self.serial = self.serial.saturating_add(1);
         if self.tallies.len() > SHORT_VISIT {
             (self.tallies, self.indexes) = (no_tallies(), None);
         }

@@ -34,7 +34,7 @@ impl Run {
         if position.is_below(&self.last) {
             self.evidence /= 2;
         }
-        self.evidence += sign;
+        self.evidence = self.evidence.saturating_add(sign);
         (self.last, self.highest_address) = (*position, self.highest_address.max(position.address));
         self.evidence >= ENOUGH
     }

@@ -2,7 +2,7 @@
 
 use super::{Entries, Head, keys};
 use crate::dedup::PartitionStatus;
-use crate::dedup::memory::Standing;
+use crate::dedup::memory::{MAX_CLOCK, Standing};
 use crate::store::{self, Space, StateError, Store, value};
 
 type PartitionHead = (String, Option<u32>, Head<Standing>);
@@ -13,7 +13,11 @@ pub(super) fn heads(store: &mut dyn Store, stream: &str) -> Result<Vec<Partition
         page.iter().try_for_each(|(key, stored)| {
             let (topic, number) =
                 keys::partition_of_key(key).ok_or_else(|| StateError::damaged(key, "its key names no partition"))?;
-            heads.push((topic.into(), number, value::decode(key, stored)?));
+            let head: Head<Standing> = value::decode(key, stored)?;
+            if !(1..MAX_CLOCK).contains(&head.clock) || head.stored.end > head.clock || !head.standing.is_possible() {
+                return Err(StateError::damaged(key, "it holds numbers that no filter can have written"));
+            }
+            heads.push((topic.into(), number, head));
             Ok(())
         })
     })?;
@@ -51,4 +55,34 @@ pub fn reset(store: &mut dyn Store, stream: &str, topic: &str) -> Result<bool, S
     let was_known = !store.scan(&prefix(Space::Partition), &[], 1)?.is_empty();
     keys::PARTITION_SPACES.into_iter().try_for_each(|space| store::delete_all(store, &prefix(space)))?;
     Ok(was_known)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dedup::{Filter, Reason, Settings};
+    use crate::record::Record;
+    use crate::store::MemoryStore;
+
+    #[test]
+    fn a_head_with_a_right_checksum_and_impossible_numbers_is_damaged() {
+        let faults: [fn(&mut Head<Standing>); 4] = [
+            |head| head.standing.counters.count_many(Reason::Repeat, u64::MAX),
+            |head| head.standing.sources.clear(),
+            |head| head.clock = MAX_CLOCK,
+            |head| head.stored.end += 1,
+        ];
+        for fault in faults {
+            let mut filter = Filter::open(MemoryStore::default(), Settings::default()).unwrap();
+            let delete = Record { value: br#"{"source":{"lsn":1},"op":"d"}"#, ..Record::default() };
+            assert!(filter.judge(&delete).unwrap().passes());
+            filter.commit(None).unwrap();
+            let mut store = filter.into_store();
+            let (key, stored) = store.scan(b"p", b"", 1).unwrap().remove(0);
+            let mut head = value::decode(&key, &stored).unwrap();
+            fault(&mut head);
+            store.write(vec![value::put(key, &head)]).unwrap();
+            assert!(matches!(status(&mut store, "default"), Err(StateError::Damaged { .. })));
+        }
+    }
 }

@@ -26,8 +26,10 @@ const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
 const PATIENCE: Duration = Duration::from_millis(20);
 const NAMED_UNREADABLE_LINES: u64 = 5;
 
-/// What leaves the window of a `full` strategy waits in memory until the next commit.
-const MAX_UNCOMMITTED_ARCHIVE: usize = 20_000;
+/// A commit is copied several times on its way to the store, so its size shows in the peak of memory.
+const MAX_UNCOMMITTED: usize = 25_000;
+/// The `full` strategies write two more keys for each record.
+const MAX_UNCOMMITTED_ARCHIVE: usize = 4_000;
 
 /// What a run with `--output` commits beside the state. Postcard stores the case's number, so new formats go last.
 #[derive(Debug, Serialize, Deserialize)]
@@ -148,7 +150,8 @@ impl<'a> Session<'a> {
                 Err(fault) => return self.commit(false).and(Err(fault)),
             };
             let is_due = |(records, since): (usize, Instant)| {
-                is_idle || since.elapsed() >= COMMIT_INTERVAL || self.archives && records >= MAX_UNCOMMITTED_ARCHIVE
+                let most = if self.archives { MAX_UNCOMMITTED_ARCHIVE } else { MAX_UNCOMMITTED };
+                is_idle || since.elapsed() >= COMMIT_INTERVAL || records >= most
             };
             if self.uncommitted.is_some_and(is_due) {
                 self.commit(false)?;

@@ -18,7 +18,8 @@ const REDIS_KEYS: [&str; 2] = ["floodmark:{default}:values", "floodmark:{default
 
 /// Returns a stream with each connector in it, cut where repeats begin. One cut lies inside a long visit.
 fn stream() -> [Vec<u8>; 2] {
-    let captures = ["pg-identical", "pg-flat-headers", "mongodb-midway"].map(|name| recordings::named(&format!("captures/{name}")));
+    let captures = ["pg-identical", "pg-flat-headers", "mongodb-midway"]
+        .map(|name| recordings::named(&format!("captures/{name}")));
     let mut halves = [Vec::new(), Vec::new()];
     for recording in recordings::of_directory("reports").chain(captures) {
         let cut = recording.repeats.first().copied().unwrap_or(1);
@@ -26,7 +27,8 @@ fn stream() -> [Vec<u8>; 2] {
         halves[0].extend(recording.text_of(start..cut));
         halves[1].extend(recording.text_of(cut..recording.numbers().end.min(cut + 600)));
     }
-    let rows = (0..300).map(|row| crate::support::inserts([1]).replace(r#""key":"1""#, &format!(r#""key":"{}""#, row % 290)));
+    let rows =
+        (0..300).map(|row| crate::support::inserts([1]).replace(r#""key":"1""#, &format!(r#""key":"{}""#, row % 290)));
     let long_visit: String = rows.collect();
     halves[0].extend(long_visit.bytes());
     halves[1].extend(long_visit.bytes());
@@ -35,7 +37,12 @@ fn stream() -> [Vec<u8>; 2] {
 
 fn write_first_half(place: &Place, state: &str) {
     place.run(&format!("{DEDUP} --state {state} --output out"), &stream()[0]).ok();
-    place.run(&format!("suppress --view totals --state {state}"), r#"{"source_ts":5,"partitions":[["eu",1.50,null,true,7]]}"#).ok();
+    place
+        .run(
+            &format!("suppress --view totals --state {state}"),
+            r#"{"source_ts":5,"partitions":[["eu",1.50,null,true,7]]}"#,
+        )
+        .ok();
 }
 
 /// Checks that `state` holds what [`write_first_half`] stores.

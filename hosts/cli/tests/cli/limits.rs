@@ -3,7 +3,10 @@
 use std::fs::File;
 use std::process::Command;
 
-use floodmark::limits::{MAX_MEMBERS, MAX_NAME_BYTES, MAX_PARTITIONS, MAX_RECORD_BYTES, MAX_SOURCES, MAX_SOURCES_PER_PARTITION, MAX_VIEW_KEY_BYTES};
+use floodmark::limits::{
+    MAX_MEMBERS, MAX_NAME_BYTES, MAX_PARTITIONS, MAX_RECORD_BYTES, MAX_SOURCES, MAX_SOURCES_PER_PARTITION,
+    MAX_VIEW_KEY_BYTES,
+};
 
 use crate::support::{Place, Run, inserts};
 
@@ -61,7 +64,8 @@ fn a_views_name_and_keys_have_limits_that_are_named() {
     let input = delta(MAX_VIEW_KEY_BYTES - 100) + &delta(MAX_VIEW_KEY_BYTES + 1);
     let run = capped(&place, "suppress --view v --state s", &input).fails(1, "line 2: partitions[0] is longer than");
     assert_eq!(run.text().lines().count(), 1);
-    capped(&place, &format!("suppress --view {}", "v".repeat(MAX_NAME_BYTES + 1)), &delta(1)).fails(1, "longer than 1024");
+    capped(&place, &format!("suppress --view {}", "v".repeat(MAX_NAME_BYTES + 1)), &delta(1))
+        .fails(1, "longer than 1024");
 
     let record = with(r#"\"id\":1"#, &format!(r#"\"id\":\"{}\""#, "x".repeat(MAX_VIEW_KEY_BYTES + 1)));
     assert!(capped(&place, "suppress --view v --by id", &record).ok().text().contains(r#""all""#));
@@ -81,7 +85,9 @@ fn the_stored_state_stops_growing_under_window_whatever_comes() {
     for (kind, line) in kinds.into_iter().enumerate() {
         let place = Place::new();
         for run in 0..8 {
-            place.run("dedup --window 100 --state s", (1..5_000).map(|it| line(run * 5_000 + it)).collect::<String>()).ok();
+            place
+                .run("dedup --window 100 --state s", (1..5_000).map(|it| line(run * 5_000 + it)).collect::<String>())
+                .ok();
         }
         let pairs = RedbStore::open_read_only(place.path("s")).unwrap().scan(b"", b"", u32::MAX).unwrap();
         let bytes: usize = pairs.iter().map(|(key, value)| key.len() + value.len()).sum();

@@ -2,7 +2,10 @@
 
 mod avro;
 mod bad_input;
+mod compatibility;
 mod exactly_once;
+mod limits;
+mod manual;
 mod recordings;
 mod state;
 mod streaming;

@@ -6,7 +6,8 @@ use std::{env, fs};
 
 use crate::support::Place;
 
-const PAGES: [&str; 5] = ["README.md", "docs/start.md", "docs/strategies.md", "docs/operations.md", "docs/watermarks.md"];
+const PAGES: [&str; 5] =
+    ["README.md", "docs/start.md", "docs/strategies.md", "docs/operations.md", "docs/watermarks.md"];
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
@@ -40,7 +41,11 @@ fn each_console_session_runs_as_it_is_shown() {
             let mut shell = Command::new("sh");
             shell.args(["-c", &format!("exec 2>&1; {command}")]).current_dir(place.path(""));
             let output = shell.env("PATH", format!("{}:{}", programs.display(), env::var("PATH").unwrap())).output();
-            assert_eq!(String::from_utf8(output.unwrap().stdout).unwrap().trim_end(), shown.trim_end(), "{page}: {command}");
+            assert_eq!(
+                String::from_utf8(output.unwrap().stdout).unwrap().trim_end(),
+                shown.trim_end(),
+                "{page}: {command}"
+            );
         }
     }
 }
@@ -56,7 +61,10 @@ fn each_make_target_and_each_linked_file_is_there() {
             assert!(rules.contains(&format!("\n{target}:")), "{page:?}: make {target}");
         }
         for link in between(&text, "](", ")").filter(|link| !link.contains("://")) {
-            assert!(page.with_file_name(link.split('#').next().unwrap()).exists() || link.starts_with('#'), "{page:?}: {link}");
+            assert!(
+                page.with_file_name(link.split('#').next().unwrap()).exists() || link.starts_with('#'),
+                "{page:?}: {link}"
+            );
         }
     }
 }

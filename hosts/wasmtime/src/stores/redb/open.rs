@@ -12,7 +12,7 @@ use super::overlay::Overlay;
 use super::{FORMAT, FORMAT_VERSION, PAIRS};
 use crate::stores::Access;
 
-const CACHE_BYTES: usize = 8 << 20;
+const CACHE_BYTES: usize = 4 << 20;
 const REDB_MAGIC: &[u8] = b"redb\x1a\n\xa9\r\n";
 /// A writer verifies every page before it changes one. A reader can harm nothing and often wants
 /// a single key, so above this size it relies on the checksum in each value.

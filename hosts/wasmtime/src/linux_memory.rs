@@ -1,10 +1,27 @@
-//! Linear memory on transparent huge pages. With small ones, filling a window costs 13,000 page faults.
+//! How the component gets its memory on Linux.
 
+use std::sync::Arc;
 use std::{io, ptr};
 
-use wasmtime::{LinearMemory, MemoryCreator, MemoryType};
+use wasmtime::{Config, LinearMemory, MemoryCreator, MemoryType};
 
-pub struct HugePages;
+/// To run without bounds checks, an instance reserves over 4 GiB of address space.
+const AMPLE_ADDRESS_SPACE_BYTES: u64 = 6 << 30;
+
+pub fn configure(config: &mut Config) {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the pointer is to a live value.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &raw mut limit) };
+    if limit.rlim_cur < AMPLE_ADDRESS_SPACE_BYTES {
+        // Under `ulimit -v`, slower code that checks each access is better than none.
+        config.memory_reservation(0).memory_guard_size(64 << 10).memory_reservation_for_growth(128 << 20);
+    } else {
+        config.memory_init_cow(false).with_host_memory(Arc::new(HugePages));
+    }
+}
+
+/// Asks for transparent huge pages. With small ones, filling a window costs 13,000 page faults.
+struct HugePages;
 
 /// A reservation with a guard at each end. Only the first `size` bytes between them can be touched.
 struct Memory {
