@@ -3,6 +3,8 @@
 //! A record goes one way: its bytes ([`record`]), its `envelope`, its position and fingerprint ([`change`]), and
 //! a verdict ([`dedup`]). [`watermarks`] and [`coordinates`] answer the two other questions about it.
 
+#![cfg_attr(fuzzing, allow(missing_docs))]
+
 pub mod avro;
 pub mod change;
 #[cfg(feature = "component")]
