@@ -1,71 +1,136 @@
 //! The dedup rules, as the cases in `tests/rules/`.
 //!
-//! A case begins with `# its title`, which may be followed by `window N`, `partitions N` or `keys-not-unique`.
-//! Each other line is a record of one partition, and the reason that it must get:
+//! A case begins with `# its title`, and perhaps some settings: `window N`, `partitions N`, `strategy NAME`,
+//! `keys-not-unique`, `replayed` or `no-partitions`. Most other lines are a record, and the reason that it must get:
 //!
 //! ```text
-//! POSITION[@TIME] KEY ROW -> REASON
+//! [partition=N] [offset=N|none] [at=BROKER_TIME] [COMMIT:]POSITION[..LAST][@SOURCE_TIME] KEY ROW -> REASON
 //! ```
 //!
-//! A KEY of `-` is none. ROW is any word, or `delete`, `tombstone`, `truncate` or `unreadable`.
-//! A line that says `gap` skips an offset, whose record another filter has judged.
+//! - A range is one record at each position. A COMMIT of 0 is unknown; without any, it is the position.
+//! - A KEY of `-` is none, and `*` is the position.
+//! - ROW is any word, or `delete`, `tombstone`, `truncate`, `marker` or `unreadable`.
+//! - `gap` skips an offset, whose record another filter has judged. `replays N` and `rewinds N` check the counters.
+//! - The range of `full-in-range` is 100 to 200, with a pad from 50.
 
+use std::collections::HashMap;
 use std::fs;
 
-use floodmark::dedup::{Filter, Settings};
+use floodmark::dedup::{Delivery, Filter, Settings, Strategy, TimeRange};
 use floodmark::record::Record;
 use floodmark::store::MemoryStore;
 
-fn value(position: &str, row: &str) -> String {
-    let (pos, time_ms) = position.split_once('@').unwrap_or((position, "1"));
+fn value(commit: Option<&str>, position: u64, time_ms: &str, row: &str) -> String {
     let op = match row {
         "tombstone" => return String::new(),
         "unreadable" => return "?".into(),
+        "marker" => return format!(r#"{{"status":"END","id":"{position}","event_count":1,"data_collections":[]}}"#),
         "delete" => 'd',
         "truncate" => 't',
         _ => 'u',
     };
-    let source = format!(r#"{{"connector":"mysql","file":"binlog.1","pos":{pos},"ts_ms":{time_ms}}}"#);
-    format!(r#"{{"after":{{"v":"{row}"}},"source":{source},"op":"{op}"}}"#)
+    let place = match commit {
+        Some(commit) => format!(r#""connector":"postgresql","sequence":"[\"{commit}\",\"0\"]","lsn":{position}"#),
+        None => format!(r#""connector":"mysql","file":"binlog.1","pos":{position}"#),
+    };
+    format!(r#"{{"after":{{"v":"{row}"}},"source":{{{place},"ts_ms":{time_ms}}},"op":"{op}"}}"#)
 }
 
-/// Opens the filter anew for every record, so that each case also shows that the store keeps all it needs.
-fn run(case: &str) {
-    let (mut store, mut settings, mut partitions) = (MemoryStore::default(), Settings::default(), 1);
-    (settings.window, settings.gaps_hide_records) = (100, true);
-    let mut offsets = 0..;
-    for (number, line) in case.lines().enumerate().filter(|(_, line)| !line.starts_with('#')) {
-        match line.split_whitespace().collect::<Vec<_>>()[..] {
-            ["window", size] => settings.window = size.parse().unwrap(),
-            ["partitions", count] => partitions = count.parse().unwrap(),
-            ["keys-not-unique"] => settings.keys_not_unique = true,
-            ["gap"] => _ = offsets.next(),
-            [position, key, row, "->", expected] => {
-                let mut filter = Filter::open(store, settings.clone()).unwrap();
-                filter.set_partition_count("", partitions);
-                let (key, value) = (key.trim_matches('-').as_bytes(), value(position, row));
-                let record = Record {
-                    partition: Some(0),
-                    offset: offsets.next(),
-                    key,
-                    value: value.as_bytes(),
-                    ..Record::default()
-                };
-                assert_eq!(filter.judge(&record).unwrap().reason.name(), expected, "line {} of\n{case}", number + 1);
-                filter.commit(None).unwrap();
-                store = filter.into_store();
+struct Case {
+    settings: Settings,
+    partitions: u32,
+    shows_partitions: bool,
+    /// Opens the filter anew for every line, to show that the store keeps all it needs.
+    reopens: bool,
+    filter: Option<Filter<MemoryStore>>,
+    next_offsets: HashMap<u32, i64>,
+}
+
+impl Case {
+    fn filter(&mut self) -> &mut Filter<MemoryStore> {
+        let filter =
+            self.filter.get_or_insert_with(|| Filter::open(MemoryStore::default(), self.settings.clone()).unwrap());
+        filter.set_partition_count("", self.partitions);
+        if self.reopens {
+            filter.commit(None).unwrap();
+            filter.rollback();
+        }
+        filter
+    }
+
+    /// Returns what was found, if that is not what the line says.
+    fn step(&mut self, line: &str) -> Option<String> {
+        let (options, words): (Vec<_>, Vec<_>) = line.split_whitespace().partition(|word| word.contains('='));
+        let differing = |found: u64, expected: &str| Some(found.to_string()).filter(|found| found != expected);
+        match words[..] {
+            ["window", size] => self.settings.window = size.parse().unwrap(),
+            ["partitions", count] => self.partitions = count.parse().unwrap(),
+            ["strategy", "full-in-range"] => {
+                self.settings.strategy = Strategy::FullInRange(TimeRange::new(100, 200, Some(50)).unwrap())
             }
+            ["strategy", name] => self.settings.strategy = Strategy::parse(name, None, None, None).unwrap(),
+            ["keys-not-unique"] => self.settings.keys_not_unique = true,
+            ["replayed"] => self.settings.delivery = Delivery::Replayed,
+            ["no-partitions"] => self.shows_partitions = false,
+            ["gap"] => *self.next_offsets.entry(0).or_default() += 1,
+            ["replays", count] => return differing(self.filter().stats().unwrap().counters.replays, count),
+            ["rewinds", count] => return differing(self.filter().stats().unwrap().counters.rewinds, count),
+            [positions, key, row, "->", expected] => return self.judge(&options, positions, key, row, expected),
             _ => panic!("{line:?} is neither a setting nor a record"),
         }
+        None
     }
+
+    fn judge(&mut self, options: &[&str], positions: &str, key: &str, row: &str, expected: &str) -> Option<String> {
+        let option = |name: &str| options.iter().find_map(|it| it.strip_prefix(name)?.strip_prefix('='));
+        let (commit, positions) =
+            positions.split_once(':').map_or((None, positions), |(commit, rest)| (Some(commit), rest));
+        let (positions, time_ms) = positions.split_once('@').unwrap_or((positions, "1"));
+        let (first, last) = positions.split_once("..").unwrap_or((positions, positions));
+        let partition = option("partition").map_or(0, |number| number.parse().unwrap());
+        let mut offset =
+            option("offset").map_or(Some(*self.next_offsets.entry(partition).or_default()), |it| it.parse().ok());
+        let shown = self.shows_partitions.then_some(partition);
+        let filter = self.filter();
+        for position in first.parse().unwrap()..=last.parse().unwrap() {
+            let (key, value) =
+                (key.replace('-', "").replace('*', &format!("{position}")), value(commit, position, time_ms, row));
+            let timestamp_ms = option("at").map(|time| time.parse().unwrap());
+            let record = Record {
+                partition: shown,
+                offset,
+                timestamp_ms,
+                key: key.as_bytes(),
+                value: value.as_bytes(),
+                ..Record::default()
+            };
+            let reason = filter.judge(&record).unwrap().reason.name();
+            if reason != expected {
+                return Some(format!("{reason} at {position}"));
+            }
+            offset = offset.map(|offset| offset + 1);
+        }
+        self.next_offsets.extend(offset.map(|offset| (partition, offset)));
+        None
+    }
+}
+
+fn faults_of(text: &str, reopens: bool) -> Option<String> {
+    let mut settings = Settings::default();
+    (settings.window, settings.gaps_hide_records) = (100, true);
+    let mut case =
+        Case { settings, partitions: 1, shows_partitions: true, reopens, filter: None, next_offsets: HashMap::new() };
+    let mut steps = text.lines().filter(|line| !line.starts_with('#'));
+    steps.find_map(|line| Some(format!("{}\n  `{line}` gave {}\n", text.lines().next()?, case.step(line)?)))
 }
 
 #[test]
 fn every_record_gets_the_reason_written_beside_it() {
-    let mut cases = 0;
-    for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rules")).unwrap() {
-        let text = fs::read_to_string(file.unwrap().path()).unwrap().replace("\r\n", "\n");
-        cases += text.split("\n\n").map(run).count();
-    }
-    assert!(cases > 10);
+    let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rules")).unwrap();
+    let texts: Vec<_> =
+        files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap().replace("\r\n", "\n")).collect();
+    let cases: Vec<_> = texts.iter().flat_map(|text| text.split("\n\n")).collect();
+    let faults: String =
+        cases.iter().filter_map(|case| faults_of(case, false).or_else(|| faults_of(case, true))).collect();
+    assert!(cases.len() > 10 && faults.is_empty(), "\n{faults}");
 }
