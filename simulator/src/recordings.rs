@@ -39,6 +39,16 @@ pub fn all() -> impl Iterator<Item = Recording> {
     ["captures", "captures/formats", "reports"].into_iter().flat_map(of_directory)
 }
 
+/// Returns the recordings of other forms than plain row changes, but for the failover, in which repeats pass.
+pub fn forms() -> impl Iterator<Item = Recording> {
+    of_directory("forms").filter(|recording| recording.name != "mysql-failover")
+}
+
+/// Returns the Avro recording's schemas, each with its id.
+pub fn avro_schemas() -> impl Iterator<Item = (i32, String)> {
+    (1..=4).map(|id| (id, fs::read_to_string(testdata(&format!("captures/avro/pg-avro.schemas/{id}.avsc"))).unwrap()))
+}
+
 /// Returns the streams in one directory of `testdata/`, by name.
 pub fn of_directory(directory: &str) -> impl Iterator<Item = Recording> + use<> {
     let files = fs::read_dir(testdata(directory)).expect("testdata is there").map(|file| file.unwrap().path());
@@ -157,6 +167,7 @@ fn row(mut value: Value) -> Option<Value> {
         // MongoDB's `after` is looked up later, so the update itself stands for the row.
         _ if value["updateDescription"].is_object() => value["updateDescription"].take(),
         _ if value["source"].is_object() => value["after"].take(),
+        _ if value.get("specversion").is_some() => value["data"]["payload"]["after"].take(),
         _ if value.get("event_count").is_some() => value["status"].take(),
         _ if value["__deleted"] == "true" => Value::Null,
         _ => value,

@@ -7,7 +7,7 @@ use floodmark::dedup::{Filter, Settings, Strategy};
 use floodmark::store::MemoryStore;
 use floodmark_simulator::recordings::{self, Recording};
 
-static RECORDINGS: LazyLock<Vec<Recording>> = LazyLock::new(|| recordings::all().collect());
+static RECORDINGS: LazyLock<Vec<Recording>> = LazyLock::new(|| recordings::all().chain(recordings::forms()).collect());
 
 fn settings(strategy: Strategy, window: u32) -> Settings {
     let mut settings = Settings::default();

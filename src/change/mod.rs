@@ -1,11 +1,17 @@
 //! From a record's fields to what happened in the database: a position and a fingerprint.
 
 mod fingerprint;
+mod identity;
+mod locator;
 mod origin;
+mod outbox;
 mod position;
 mod reader;
+mod rowless;
 
 pub(crate) use fingerprint::{Fingerprint, HashKey, RowId};
+pub use identity::Identity;
+pub use locator::Locator;
 pub use position::Position;
 pub(crate) use reader::{Naming, Reader};
 
@@ -43,6 +49,24 @@ pub(crate) struct Change {
     pub operation: Operation,
     /// A row can really make this change twice running, as when an update changes nothing.
     pub can_follow_itself: bool,
+    /// Its source keeps a partition's records in order, and not only each key's.
+    pub has_one_order: bool,
+}
+
+impl Change {
+    fn new(fingerprint: Fingerprint, source: u64, position: Position, operation: Operation) -> Self {
+        Self { fingerprint, source, position, time_ms: None, operation, can_follow_itself: false, has_one_order: true }
+    }
+}
+
+/// An event that has an id, and no position.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Identified {
+    pub name: Fingerprint,
+    /// Stands for the connector's task that sent it.
+    pub source: u64,
+    /// Stands for one run of that task, from a start to a stop.
+    pub run: Option<u64>,
 }
 
 /// What a record turned out to be.
@@ -51,14 +75,16 @@ pub(crate) enum Event {
     Change(Change),
     /// A record without a value. If no delete comes before it, its headers may make it the delete.
     Tombstone(Option<Change>),
-    /// The beginning or end of a transaction.
+    /// The beginning or end of a transaction, or a logical message. It has no twins, and no row.
     Marker(Fingerprint),
+    Identified(Identified),
     /// A snapshot's read without a position, which shows its row as it is now.
     Snapshot,
     Heartbeat,
     NoPosition,
     UnknownConnector,
     UnknownSchema,
+    NoProof,
     Unreadable,
 }
 

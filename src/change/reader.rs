@@ -2,12 +2,13 @@
 //! "all but the volatile ones", because an upgrade adds fields.
 
 use super::fingerprint::{Fingerprinter, HashKey};
+use super::identity::Subject;
 use super::origin::{Origin, Origins};
-use super::{Change, Decoded, Event, Operation, Position, Reading};
+use super::{Change, Decoded, Event, Identity, Operation, Position, Reading, outbox, rowless};
 use crate::avro::{Decoder, Failure, Frame, Schemas};
 use crate::envelope::{self, Envelope, Field, Form, HeaderFields, Shapes};
-use crate::json;
 use crate::record::Record;
+use crate::{connectors, dump, json};
 
 /// Stands in for the partition in the name of a change that can land on any.
 const ANY_PARTITION: u64 = u64::MAX;
@@ -24,7 +25,7 @@ pub struct Naming {
 
 impl Naming {
     #[inline(always)]
-    fn hasher(&self, operation: Operation, position: &Position, key: &[u8]) -> Fingerprinter {
+    pub(super) fn hasher(&self, operation: Operation, position: &Position, key: &[u8]) -> Fingerprinter {
         let is_shared = operation == Operation::Truncate && !self.truncates_by_partition;
         let mut hasher = self.key.hasher();
         hasher.word(if is_shared { ANY_PARTITION } else { self.partition });
@@ -40,13 +41,20 @@ pub struct Reader {
     header_fields: HeaderFields,
     origins: Origins,
     avro: Decoder,
+    pub identity: Identity,
 }
 
 impl Reader {
     /// A `frugal` reader keeps a few kilobytes, for a host with one topic and little memory.
-    pub fn new(frugal: bool) -> Self {
+    pub fn new(frugal: bool, identity: Identity) -> Self {
         let shapes = if frugal { Shapes::new(1, 8 << 10) } else { Shapes::new(64, 64 << 10).with_stencils() };
-        Self { shapes, header_fields: HeaderFields::new(), origins: Origins::default(), avro: Decoder::new(frugal) }
+        Self {
+            shapes,
+            header_fields: HeaderFields::new(),
+            origins: Origins::default(),
+            avro: Decoder::new(frugal),
+            identity,
+        }
     }
 
     /// Names the source of the last change read or, if that was unknown, its connector.
@@ -57,7 +65,19 @@ impl Reader {
     #[inline]
     pub fn read(&mut self, record: &Record<'_>, naming: &Naming, schemas: &Schemas) -> Reading {
         let key = if record.key.first() == Some(&0) { unframed_key(record) } else { envelope::key_payload(record.key) };
-        Reading { row: naming.key.row(naming.partition, key), event: self.event(record, key, naming, schemas) }
+        let row = naming.key.row(naming.partition, key);
+        if !self.identity.is_empty()
+            && let Some(event) = self.by_identity(record, key, naming, schemas)
+        {
+            return Reading { row, event };
+        }
+        let mut event = self.event(record, key, naming, schemas);
+        if !matches!(event, Event::Change(_) | Event::Tombstone(Some(_)))
+            && let Some(routed) = outbox::recognise(record, key, naming)
+        {
+            event = routed;
+        }
+        Reading { row, event }
     }
 
     pub fn read_decoded(&mut self, key: &[u8], decoded: &Decoded<'_>, naming: &Naming) -> Reading {
@@ -66,8 +86,22 @@ impl Reader {
         let mut hasher = naming.hasher(operation, &position, key);
         hasher.word(source).word(operation as u64).word(position.commit as u64).word((position.commit >> 64) as u64);
         let fingerprint = hasher.bytes(content).finish();
-        let change = Change { fingerprint, source, position, time_ms: None, operation, can_follow_itself: false };
+        let change = Change::new(fingerprint, source, position, operation);
         Reading { row: naming.key.row(naming.partition, key), event: Event::Change(change) }
+    }
+
+    #[inline(never)]
+    fn by_identity(&mut self, record: &Record<'_>, key: &[u8], naming: &Naming, schemas: &Schemas) -> Option<Event> {
+        let value = match Frame::of_value(record) {
+            _ if record.value == dump::MISSING_VALUE => return None,
+            Some(frame) => self.avro.as_json(frame, schemas).unwrap_or(frame.body),
+            None if record.value == b"null" => &[],
+            None => record.value,
+        };
+        let source = self.origins.named(self.identity.label());
+        let may_be_envelope = value.starts_with(b"{") && !self.identity.position().is_empty();
+        let envelope = if may_be_envelope { self.shapes.read(naming.topic, value) } else { None };
+        self.identity.read(&Subject { key, value, headers: record.headers }, naming, source, envelope)
     }
 
     #[inline]
@@ -85,18 +119,19 @@ impl Reader {
         match form {
             Form::Envelope => {}
             Form::Row | Form::Null | Form::Heartbeat => envelope = self.header_fields.join(envelope, record.headers),
-            Form::Marker => return marker(&envelope, naming),
+            Form::Marker => return rowless::marker(&envelope, naming),
             Form::Other => return Event::NoPosition,
         }
         let event = match self.origins.of(&envelope) {
             Some(origin) => change(&envelope, &origin, key, naming),
+            None if connectors::gives_no_proof(&envelope) => Event::NoProof,
             None if form == Form::Envelope || envelope.has(Field::Connector) => Event::UnknownConnector,
             None => without_position(&envelope),
         };
         match (form, event) {
             (Form::Null, Event::Change(change)) => Event::Tombstone(Some(change)),
             (Form::Null, _) => Event::Tombstone(None),
-            (Form::Heartbeat, Event::NoPosition | Event::UnknownConnector) => Event::Heartbeat,
+            (Form::Heartbeat, Event::NoPosition | Event::UnknownConnector | Event::NoProof) => Event::Heartbeat,
             _ => event,
         }
     }
@@ -140,7 +175,7 @@ fn change(envelope: &Envelope<'_>, origin: &Origin, key: &[u8], naming: &Naming)
         [b't'] => Operation::Truncate,
         [] if is_flat && matches!(envelope.text(Field::Deleted), Some(b"true")) => Operation::Delete,
         [] if is_flat => Operation::Write,
-        _ => return Event::NoPosition,
+        _ => return rowless::at_position(envelope, origin, position, key, naming),
     };
 
     let time_ms = (connector.time_ms)(envelope);
@@ -159,8 +194,8 @@ fn change(envelope: &Envelope<'_>, origin: &Origin, key: &[u8], naming: &Naming)
         }
         matches!(op, [b'u']) && changes_nothing(envelope)
     };
-    let fingerprint = hasher.finish();
-    Event::Change(Change { fingerprint, source: origin.source, position, time_ms, operation, can_follow_itself })
+    let change = Change::new(hasher.finish(), origin.source, position, operation);
+    Event::Change(Change { time_ms, can_follow_itself, has_one_order: connector.has_one_order, ..change })
 }
 
 #[inline]
@@ -171,14 +206,4 @@ fn changes_nothing(envelope: &Envelope<'_>) -> bool {
 
 fn without_position(envelope: &Envelope<'_>) -> Event {
     if matches!(envelope.text(Field::Op), Some(b"r")) { Event::Snapshot } else { Event::NoPosition }
-}
-
-/// A replay from inside a transaction changes END's counts, so they are left out.
-fn marker(envelope: &Envelope<'_>, naming: &Naming) -> Event {
-    match (envelope.text(Field::Status), envelope.text(Field::Id)) {
-        (Some(status @ (b"BEGIN" | b"END")), Some(id)) => {
-            Event::Marker(naming.key.hasher().word(naming.partition).bytes(status).bytes(id).finish())
-        }
-        _ => Event::NoPosition,
-    }
 }

@@ -1,16 +1,21 @@
 //! What each connector says about position. A connector is one file, and one line in [`ALL`].
 
+mod cockroachdb;
 mod db2;
+mod informix;
 mod mariadb;
 mod mongodb;
 mod mysql;
 mod oracle;
 mod postgresql;
+mod spanner;
 mod sqlserver;
+mod ticdc;
 mod vitess;
+mod yugabytedb;
 
 use crate::change::Position;
-use crate::envelope::{Envelope, Field};
+use crate::envelope::{Envelope, Field, Form};
 
 const ALL: &[&Connector] = &[
     &postgresql::CONNECTOR,
@@ -21,12 +26,17 @@ const ALL: &[&Connector] = &[
     &oracle::CONNECTOR,
     &db2::CONNECTOR,
     &vitess::CONNECTOR,
+    &informix::CONNECTOR,
+    &spanner::CONNECTOR,
+    &yugabytedb::CONNECTOR,
+    &ticdc::CONNECTOR,
+    &cockroachdb::CONNECTOR,
 ];
 
 /// How to read one connector's records.
 #[derive(Debug)]
 pub struct Connector {
-    /// As in `source.connector`.
+    /// As in `source.connector`, in lower case.
     pub name: &'static str,
     /// A field that gives the connector away where it is not named: in Debezium 0.8, and in flattened rows.
     pub telltale: Option<Field>,
@@ -42,6 +52,8 @@ pub struct Connector {
     pub commit_time_ms: fn(&Envelope<'_>) -> Option<i64>,
     /// The fields that say what the change did, and that a copy keeps.
     pub rows: fn(&Envelope<'_>) -> &'static [Field],
+    /// A partition's records come in the order of their positions, and not only each key's.
+    pub has_one_order: bool,
     /// A flattened row is the change's own, and not the outcome of a later look-up.
     pub flat_rows_are_exact: bool,
     /// A `before` that is there holds the row's real values, and not just its key with padding.
@@ -58,6 +70,7 @@ const USUAL: Connector = Connector {
     time_ms: |envelope| envelope.integer(Field::TsMs),
     commit_time_ms: |_| None,
     rows: |_| &[Field::Before, Field::After],
+    has_one_order: true,
     flat_rows_are_exact: true,
     old_rows_are_whole: true,
 };
@@ -66,9 +79,20 @@ const USUAL: Connector = Connector {
 pub fn of(envelope: &Envelope<'_>) -> Option<&'static Connector> {
     let name = envelope.text(Field::Connector);
     ALL.iter().copied().find(|connector| match name {
-        Some(name) => connector.name.as_bytes() == name,
+        Some(name) => connector.name.as_bytes().eq_ignore_ascii_case(name),
         None => connector.telltale.is_some_and(|field| envelope.has(field)),
     })
+}
+
+/// Says whether a record is of a kind in which nothing could prove a repeat.
+///
+/// Each of Cassandra's replicas sends a write from its own log, and no field names the node. Flink CDC names neither
+/// a connector nor a position.
+pub fn gives_no_proof(envelope: &Envelope<'_>) -> bool {
+    match envelope.text(Field::Connector) {
+        Some(name) => name.starts_with(b"cassandra") || name == b"dse",
+        None => envelope.form() == Form::Envelope && !envelope.has(Field::Name),
+    }
 }
 
 /// Reads hexadecimal digits in groups, such as `0000003c:00000c20:0011`.

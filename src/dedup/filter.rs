@@ -6,7 +6,7 @@ use super::rules::{Case, Memory};
 use super::stored::{self, Journal};
 use super::{Counters, Error, Notice, Reason, Settings, Stats, Strategy, Verdict};
 use crate::avro::Schemas;
-use crate::change::{Decoded, Event, Naming, Reader, Reading};
+use crate::change::{Decoded, Event, Identity, Naming, Reader, Reading};
 use crate::record::Record;
 use crate::store::Store;
 
@@ -54,7 +54,7 @@ impl<S: Store> Filter<S> {
         settings.check()?;
         Ok(Self {
             loaded: Some(stored::load(&mut store, &settings)?),
-            reader: Reader::new(settings.frugal),
+            reader: Reader::new(settings.frugal, settings.identity.clone()),
             store,
             settings,
             partition_counts: HashMap::new(),
@@ -67,6 +67,11 @@ impl<S: Store> Filter<S> {
     /// Says how many partitions a topic has. Without this, the filter goes by the partitions that it has seen.
     pub fn set_partition_count(&mut self, topic: &str, count: u32) {
         self.partition_counts.insert(topic.into(), count);
+    }
+
+    /// Replaces the identity that the settings gave.
+    pub fn set_identity(&mut self, identity: Identity) {
+        self.reader.identity = identity;
     }
 
     /// Judges the next record of its partition.

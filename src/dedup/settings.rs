@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Error, TimeRange};
+use crate::change::Identity;
 use crate::limits::{MAX_NAME_BYTES, MAX_WINDOW};
 
 /// The number of changes that a filter remembers, unless told otherwise.
@@ -125,6 +126,8 @@ pub struct Settings {
     pub delivery: Delivery,
     /// A gap in the offsets may hide records that another filter passed.
     pub gaps_hide_records: bool,
+    /// Where records hold a position or an event id, in a stream that floodmark does not know.
+    pub identity: Identity,
     /// Keeps caches to a few kilobytes.
     pub frugal: bool,
     /// The host has no store and never commits, so under every strategy what leaves the window is forgotten.
@@ -142,6 +145,7 @@ impl Default for Settings {
             truncates_by_partition: false,
             delivery: Delivery::default(),
             gaps_hide_records: false,
+            identity: Identity::default(),
             frugal: false,
             storeless: false,
         }

@@ -55,7 +55,7 @@ reasons! {
     Unreadable = "unreadable",
     /// Its connector is unknown.
     UnknownConnector = "unknown-connector",
-    /// Its connector writes nothing that could prove a repeat.
+    /// Its connector, such as Cassandra or Flink CDC, gives no position that a copy keeps.
     NoProof = "no-proof",
     /// It is Avro, and its schema was not given.
     UnknownSchema = "unknown-schema",

@@ -17,6 +17,7 @@ mod wrapper;
 use std::ops::Range;
 
 pub use split::TooLong;
+pub(crate) use wrapper::MISSING_VALUE;
 
 use crate::packed::{Batch, Slot};
 

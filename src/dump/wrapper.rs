@@ -7,7 +7,7 @@ use crate::packed::{Batch, Slot};
 use crate::record::Headers;
 
 /// Stands in for a value that the tool left out or could not decode. It is neither a tombstone nor readable.
-const MISSING_VALUE: &[u8] = b"?";
+pub const MISSING_VALUE: &[u8] = b"?";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Member {

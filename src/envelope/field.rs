@@ -18,6 +18,12 @@ macro_rules! fields {
             pub fn of_source(name: &str) -> Option<Self> {
                 match name { $($inner_name => Some(Self::$inner),)* _ => None }
             }
+
+            /// The same for a CloudEvents attribute, which has no underscores.
+            pub fn of_attribute(name: &str) -> Option<Self> {
+                let is_spelt = |full: &str| full.bytes().filter(|&byte| byte != b'_').eq(name.bytes());
+                [$($inner_name,)*].into_iter().find(|full| is_spelt(full)).and_then(Self::of_source)
+            }
         }
     };
 }
@@ -32,6 +38,8 @@ fields! {
         Filter = "filter",
         Status = "status",
         Id = "id",
+        Message = "message",
+        Ddl = "ddl",
     }
     source {
         Connector = "connector",
@@ -66,6 +74,15 @@ fields! {
         Vgtid = "vgtid",
         Keyspace = "keyspace",
         Shard = "shard",
+        ServerTransactionId = "server_transaction_id",
+        ModNumber = "mod_number",
+        CommitTs = "commit_ts",
+        TsHlc = "ts_hlc",
+        MvccTimestamp = "mvcc_timestamp",
+        ClusterId = "cluster_id",
+        DatabaseName = "database_name",
+        SchemaName = "schema_name",
+        TableName = "table_name",
     }
     other {
         Deleted,
@@ -113,7 +130,10 @@ impl Field {
     /// Says whether it holds what a change did, and not a plain value.
     #[inline(always)]
     pub const fn is_row(self) -> bool {
-        matches!(self, Self::Before | Self::After | Self::UpdateDescription | Self::Patch | Self::Filter)
+        matches!(
+            self,
+            Self::Before | Self::After | Self::UpdateDescription | Self::Patch | Self::Filter | Self::Message
+        )
     }
 
     /// Tells a table's own column, even one that begins with `__`, from a field that Debezium added.

@@ -1,6 +1,7 @@
 //! From a record's bytes to the few fields that the rules look at.
 
 mod assembly;
+mod cloud_event;
 mod field;
 mod headers;
 mod outline;
@@ -91,8 +92,8 @@ impl<'a> Envelope<'a> {
     #[inline]
     pub fn text(&self, field: Field) -> Option<&'a [u8]> {
         match self.raw(field) {
-            [] | [b'n', b'u', b'l', b'l'] | [b'"', b'"'] => None,
-            [b'"', text @ .., b'"'] | text => Some(text),
+            union @ [b'{', ..] if !field.is_row() => json::unquoted(without_branch(union)),
+            value => json::unquoted(value),
         }
     }
 
@@ -118,6 +119,15 @@ impl<'a> Envelope<'a> {
     #[inline]
     pub fn token_for(&self, fields: FieldSet) -> Option<u64> {
         self.shape.filter(|_| !self.layout.in_value.overlaps(fields))
+    }
+}
+
+/// Avro, printed as JSON, puts an optional value inside the name of its type: `{"long":5}`. Returns any other as it is.
+#[cold]
+pub fn without_branch(value: &[u8]) -> &[u8] {
+    match json::only_member(value) {
+        Some((b"string" | b"long" | b"int" | b"boolean" | b"double" | b"float" | b"bytes", inner)) => inner,
+        _ => value,
     }
 }
 

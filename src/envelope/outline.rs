@@ -37,7 +37,7 @@ impl Outline {
     }
 }
 
-struct Outliner<'a> {
+pub(super) struct Outliner<'a> {
     text: &'a str,
     leaves: Vec<Leaf>,
 }
@@ -52,8 +52,15 @@ impl<'a> Outliner<'a> {
         if may_have_schema && members.0.len() == 2 && members.has_all(&["schema", "payload"]) {
             return self.with_schema(&members);
         }
-        let could_be_envelope = members.has_all(&["source", "op"]);
-        Some(if could_be_envelope && members.0.iter().any(|(name, json)| name == "source" && json.starts_with('{')) {
+        if Self::is_cloud_event(&members) {
+            return self.cloud_event(&members);
+        }
+        let could_be_envelope =
+            members.has_all(&["source", "op"]) || members.has_all(&["source", "ddl", "databaseName"]);
+        // Flink SQL writes no `source`.
+        let is_bare_envelope = members.0.len() == 3 && members.has_all(&["before", "after", "op"]);
+        let has_source = members.0.iter().any(|(name, json)| name == "source" && json.starts_with('{'));
+        Some(if could_be_envelope && has_source || is_bare_envelope {
             self.envelope(&members)?;
             Form::Envelope
         } else if members.has_all(&["status", "id", "event_count", "data_collections"]) && !could_be_envelope {
@@ -102,7 +109,7 @@ impl<'a> Outliner<'a> {
         }
     }
 
-    fn leaf(&mut self, json: &str, field: Option<Field>, never_an_object: bool) {
+    pub(super) fn leaf(&mut self, json: &str, field: Option<Field>, never_an_object: bool) {
         // Of two members with one name, the later counts.
         if field.is_some() {
             self.leaves.iter_mut().filter(|leaf| leaf.field == field).for_each(|leaf| leaf.field = None);
@@ -113,10 +120,10 @@ impl<'a> Outliner<'a> {
 }
 
 /// An object's names, each with its value as written.
-struct Members<'a>(Vec<(Cow<'a, str>, &'a str)>);
+pub(super) struct Members<'a>(pub Vec<(Cow<'a, str>, &'a str)>);
 
 impl Members<'_> {
-    fn has_all(&self, names: &[&str]) -> bool {
+    pub fn has_all(&self, names: &[&str]) -> bool {
         names.iter().all(|wanted| self.0.iter().any(|(name, _)| name == wanted))
     }
 }

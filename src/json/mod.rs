@@ -15,6 +15,25 @@ pub use skip::skip_value;
 pub use unescape::unescape;
 pub use walk::{elements, members};
 
+/// Returns a value without its quotes, unless it is null or empty. Escapes stay.
+#[inline]
+pub fn unquoted(value: &[u8]) -> Option<&[u8]> {
+    match value {
+        [] | [b'n', b'u', b'l', b'l'] | [b'"', b'"'] => None,
+        [b'"', text @ .., b'"'] | text => Some(text),
+    }
+}
+
+/// Returns the name and value of an object's only member.
+pub fn only_member(object: &[u8]) -> Option<(&[u8], &[u8])> {
+    let mut found = None;
+    members(object, 0, |name, at| {
+        let end = skip_value(object, at)?;
+        found.replace((name, object.get(at..end)?)).is_none().then_some(end)
+    })?;
+    found
+}
+
 /// Returns the first place from `at` that holds no JSON whitespace.
 #[inline]
 pub fn skip_whitespace(text: &[u8], mut at: usize) -> usize {

@@ -3,6 +3,7 @@
 //! In WebAssembly a failed allocation is a trap, and a trap stalls a partition for good. So a module with little
 //! memory weighs each record first, and passes unread whatever it could not afford to read.
 
+use crate::avro::{FRUGAL_JSON_BYTES, Frame};
 use crate::json::{skip_value, skip_whitespace};
 use crate::record::Record;
 
@@ -14,8 +15,8 @@ const FEWEST_MEMBER_BYTES: usize = 5;
 const GROWTH: usize = 4;
 /// A frugal reader copies no value that is longer.
 const MAX_COPIED_BYTES: usize = 8 << 10;
-/// A schema's wrapper, the envelope, and `source`.
-const OPENED_LEVELS: usize = 3;
+/// A schema's wrapper, the envelope, and `source`; or a CloudEvent's `data` and its payload.
+const OPENED_LEVELS: usize = 4;
 
 /// Returns a bound for reading a record as a change. Up to `enough`, it spares the work of making that bound close.
 #[inline]
@@ -24,6 +25,10 @@ pub fn of_change(record: &Record<'_>, enough: usize) -> usize {
     let by_length = value.len().saturating_mul(MEMBER_BYTES / FEWEST_MEMBER_BYTES + GROWTH);
     if by_length <= enough {
         return by_length;
+    }
+    if Frame::of_value(record).is_some() {
+        // Its rows are copied, or it is turned into a short JSON text.
+        return value.len().saturating_add(FRUGAL_JSON_BYTES).saturating_mul(GROWTH);
     }
     // The parser keeps a byte for each open bracket.
     let brackets = memchr::memchr2_iter(b'{', b'[', value).count();
@@ -39,6 +44,17 @@ pub fn of_columns(record: &Record<'_>, enough: usize) -> usize {
     copied.into_iter().fold(of_change(record, enough), usize::saturating_add)
 }
 
+/// Returns a bound for compiling an Avro schema.
+pub fn of_schema(text: &str) -> usize {
+    const ITEM_BYTES: usize = 64;
+    const NAMED_TYPE_BYTES: usize = 700;
+    let items = memchr::memchr2_iter(b',', b'[', text.as_bytes()).count();
+    let named: usize = ["\"fields\"", "\"symbols\"", "\"size\""].iter().map(|word| text.matches(word).count()).sum();
+    (2 * text.len())
+        .saturating_add(items.saturating_mul(ITEM_BYTES))
+        .saturating_add(named.saturating_mul(NAMED_TYPE_BYTES))
+}
+
 /// Returns nothing if `text` is no object.
 fn of_object(text: &[u8], levels: usize) -> Option<usize> {
     let mut at = skip_whitespace(text, 0);
@@ -48,7 +64,7 @@ fn of_object(text: &[u8], levels: usize) -> Option<usize> {
         let name = text.get(name_at..skip_value(text, name_at)?)?;
         let value_at = skip_whitespace(text, skip_whitespace(text, name_at + name.len()) + 1);
         let value = text.get(value_at..skip_value(text, value_at)?)?;
-        let may_be_opened = matches!(name, b"\"payload\"" | b"\"source\"") || name.contains(&b'\\');
+        let may_be_opened = matches!(name, b"\"payload\"" | b"\"source\"" | b"\"data\"") || name.contains(&b'\\');
         if levels > 1 && may_be_opened && value.starts_with(b"{") {
             bytes = bytes.saturating_add(of_object(value, levels - 1)?);
             // If it is not opened after all, it is copied like any other.

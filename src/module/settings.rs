@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use crate::change::HashKey;
+use serde_json::value::RawValue;
+
+use crate::avro::{SchemaId, Schemas};
+use crate::change::{HashKey, Identity, Locator};
 use crate::dedup::{self, Error, Strategy};
 use crate::limits::{MAX_PARTITIONS, MAX_WINDOW};
 
 const VARIABLE_PREFIX: &str = "FLOODMARK_";
+const MAX_SHOWN_BYTES: usize = 100;
 const MIB: u64 = 1 << 20;
 const MEMORY_BYTES: RangeInclusive<u64> = 2 * MIB..=1024 * MIB;
 const STRATEGY_SETTINGS: [&str; 4] = ["strategy", "start", "end", "pad-start"];
@@ -37,6 +41,8 @@ pub struct Settings {
     pub suppress_by: Vec<String>,
     /// A SmartModule runs before the write, and not for a consumer.
     pub is_topic_filter: bool,
+    /// Avro schemas, for a broker that has no registry.
+    schemas: Vec<(SchemaId, String)>,
 }
 
 /// Takes a value into the settings, or says what was expected.
@@ -66,6 +72,14 @@ const TABLE: &[(&str, Option<Broker>, Setter)] = &[
     ("seed", None, |it, text| seed(text).map(|seed| it.filter.seed = seed)),
     ("dry-run", None, |it, text| switch(text).map(|is| it.dry_run = is)),
     ("suppress-by", None, |it, text| columns(text).map(|columns| it.suppress_by = columns)),
+    ("position", None, |it, text| {
+        let parts = text.split(',').map(str::parse).collect::<Result<_, _>>()?;
+        Identity::new(parts, None).map(|identity| it.filter.identity = identity).map_err(|_| "one part or two".into())
+    }),
+    ("event-id", None, |it, text| {
+        Identity::new(it.filter.identity.position().into(), Some(text.parse()?)).map(|both| it.filter.identity = both)
+    }),
+    ("schemas", Some(Broker::Fluvio), |it, text| schemas(text).map(|schemas| it.schemas = schemas)),
 ];
 
 impl Settings {
@@ -81,6 +95,14 @@ impl Settings {
     pub fn parse<'a>(broker: Broker, given: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self, Error> {
         let given = broker.collect(given).map_err(Error::Invalid)?;
         Self::of(broker, &given).map_err(Error::Invalid)
+    }
+
+    /// Returns the Avro schemas that were given.
+    pub fn schemas(&self) -> Schemas {
+        let mut schemas = Schemas::new(usize::MAX);
+        // Each was compiled once already, when it was read.
+        self.schemas.iter().for_each(|(id, text)| _ = schemas.supply(*id, &[text]));
+        schemas
     }
 
     /// Says how the strategy falls short here of what its name promises, if it does.
@@ -102,11 +124,13 @@ impl Settings {
             dry_run: false,
             suppress_by: Vec::new(),
             is_topic_filter: false,
+            schemas: Vec::new(),
         };
         for (name, _, set) in TABLE {
             let Some(text) = given.get(name) else { continue };
+            let shown = &text[..text.floor_char_boundary(MAX_SHOWN_BYTES)];
             set(&mut settings, text)
-                .map_err(|wanted| format!("{} is {text:?}; expected {wanted}", broker.spell(name)))?;
+                .map_err(|wanted| format!("{} is {shown:?}; expected {wanted}", broker.spell(name)))?;
         }
         let [strategy, start, end, pad_start] = STRATEGY_SETTINGS.map(|name| given.get(name).copied());
         let named = STRATEGY_SETTINGS.iter().filter(|&name| given.contains_key(name));
@@ -114,7 +138,12 @@ impl Settings {
         let strategy = Strategy::parse(&plain(strategy.unwrap_or("window")), start, end, pad_start);
         settings.filter.strategy = strategy.map_err(|cause| format!("{named}: {cause}"))?;
 
-        if !settings.suppress_by.is_empty() && !named.is_empty() {
+        let identity = &settings.filter.identity;
+        if broker == Broker::Fluvio && identity.position().iter().chain(identity.event_id()).any(Locator::is_header) {
+            Err("Fluvio's records have no headers, so position and event-id take JSON pointers".into())
+        } else if !settings.suppress_by.is_empty() && !identity.is_empty() {
+            Err(format!("{} goes by commit times, and takes no position or event id", broker.spell("suppress-by")))
+        } else if !settings.suppress_by.is_empty() && !named.is_empty() {
             Err(format!("{} suppresses and does not deduplicate, so leave out {named}", broker.spell("suppress-by")))
         } else if given.contains_key("count") && !settings.is_topic_filter {
             Err("count is given, as it is to a topic's deduplication filter, which loses records if a write fails \
@@ -203,4 +232,17 @@ fn seed(text: &str) -> Result<[u64; 2], String> {
 fn columns(text: &str) -> Result<Vec<String>, String> {
     let names: Vec<String> = text.split(',').map(|name| name.trim().into()).collect();
     if names.iter().any(String::is_empty) { Err("names of columns, with commas between".into()) } else { Ok(names) }
+}
+
+fn schemas(text: &str) -> Result<Vec<(SchemaId, String)>, String> {
+    // A YAML string arrives as JSON, of which `trimmed` has taken only the quotes.
+    let text = serde_json::from_str(&format!("\"{text}\"")).unwrap_or_else(|_| text.to_owned());
+    let by_id: BTreeMap<String, &RawValue> =
+        serde_json::from_str(&text).map_err(|cause| format!("a JSON object of Avro schemas by id ({cause})"))?;
+    let checked = |(id, schema): (String, &RawValue)| {
+        let id = id.parse().map_err(|cause| format!("schemas by id ({cause})"))?;
+        Schemas::new(0).supply(id, &[schema.get()]).map_err(|cause| format!("an Avro schema for {id} ({cause})"))?;
+        Ok((id, schema.get().into()))
+    };
+    by_id.into_iter().map(checked).collect()
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 
 use super::{KeyValue, Partition, lines};
-use crate::envelope::{Field, FlatMember};
+use crate::envelope::{Field, FlatMember, without_branch};
+use crate::json;
 
 /// What Debezium writes for a large value that the log left out: as text, and as Base64.
 const UNAVAILABLE: [&str; 2] = ["__debezium_unavailable_value", "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="];
@@ -20,6 +21,11 @@ pub struct Row(BTreeMap<String, Box<RawValue>>);
 impl Row {
     /// Reads an object or, as MongoDB gives it, a string that holds one.
     pub fn of(json: &[u8]) -> Option<Self> {
+        // Avro, printed as JSON, puts a row inside the name of its type.
+        let json = match json::only_member(json) {
+            Some((name, row @ [b'{', ..])) if name == b"Value" || name.ends_with(b".Value") => row,
+            _ => without_branch(json),
+        };
         match serde_json::from_slice::<String>(json) {
             Ok(document) => serde_json::from_str(&document).ok().map(Self),
             Err(_) => serde_json::from_slice(json).ok().map(Self),
@@ -38,7 +44,7 @@ impl Row {
     /// Returns nothing unless each of `columns` holds a key value.
     pub fn partition(&self, columns: &[String]) -> Option<Partition> {
         let is_available = |value: &KeyValue| !matches!(value, KeyValue::Text(text) if UNAVAILABLE.contains(&&**text));
-        let values = columns.iter().map(|name| lines::parse_key_value(self.0.get(name)?.get()).filter(is_available));
+        let values = columns.iter().map(|name| lines::parse_key_value(plain(self.0.get(name)?)).filter(is_available));
         values.collect::<Option<_>>().filter(super::is_within_limit)
     }
 
@@ -46,7 +52,7 @@ impl Row {
     pub fn may_be_padded(&self, columns: &[String], key: &[u8]) -> bool {
         let key = Self::of_whole(key).map(|key| key.0).unwrap_or_default();
         let is_padding = |value: &RawValue| {
-            let json = value.get();
+            let json = plain(value);
             let is_zero = json.trim_matches(['"', '0', '.']).is_empty();
             PADDING.contains(&json) || is_zero || json.starts_with("\"1970-01-01")
         };
@@ -60,4 +66,8 @@ impl Row {
             self.0.get(name).is_none_or(|value| is_padding(value)) || is_rest_padding && !key.contains_key(name)
         })
     }
+}
+
+fn plain(value: &RawValue) -> &str {
+    str::from_utf8(without_branch(value.get().as_bytes())).unwrap_or_default()
 }

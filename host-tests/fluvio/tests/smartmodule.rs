@@ -169,6 +169,9 @@ mod settings {
             ("count", "5"),
             ("partitions", "-1"),
             ("dry-run", ""),
+            ("position", "lsn"),
+            ("event-id", "header:id"),
+            ("schemas", r#"{"1": "Row"}"#),
         ] {
             let refusal = STAND_IN.start(&[(name, value)]).err().expect(name).to_string();
             assert!(refusal.contains(name), "{refusal}");
@@ -199,6 +202,30 @@ mod settings {
             (("dry_run", "true"), &[0, 1, 2, 3]),
         ] {
             assert_eq!(passed(&mut STAND_IN.start(&[parameter]).unwrap(), 0, &records), expected, "{parameter:?}");
+        }
+    }
+
+    #[test]
+    fn a_pointer_names_the_position_or_the_event_id() {
+        let records = [1, 3, 1, 3].map(|n| Record::new_key_value("k", format!(r#"{{"n":{n}}}"#)));
+        for name in ["position", "event-id"] {
+            assert_eq!(passed(&mut STAND_IN.start(&[(name, "/n")]).unwrap(), 0, &records), [0, 1], "{name}");
+        }
+    }
+
+    #[test]
+    fn avro_comes_out_exact_with_its_schemas_given_plainly_or_as_a_yaml_string() {
+        let recording = recordings::named("captures/avro/pg-avro");
+        let members: Vec<_> = recordings::avro_schemas().map(|(id, text)| format!("\"{id}\": {text}")).collect();
+        let schemas = format!("{{{}}}", members.join(","));
+        for schemas in [format!("{schemas:?}"), schemas] {
+            let (start, mut output) = (|| STAND_IN.start(&[("schemas", &schemas)]), Passed::default());
+            for partition in &partitions(&recording) {
+                consume(partition, start, Faults { restart: 0.0, ..STORM }, &mut Rng::with_seed(1), &mut output)
+                    .unwrap();
+            }
+            output.committed.sort_unstable();
+            recording.assert_exact(&output.committed);
         }
     }
 

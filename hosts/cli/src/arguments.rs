@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand};
 use floodmark::limits::MAX_WINDOW;
-use floodmark_host::dedup::{DEFAULT_WINDOW, Settings, Strategy};
+use floodmark_host::dedup::{DEFAULT_WINDOW, Identity, Locator, Settings, Strategy};
 
 use crate::{coordinate, dedup, reset, status, suppress};
 
@@ -81,6 +81,16 @@ pub struct FilterArguments {
     /// A key may name several rows, as under message.key.columns
     #[arg(long)]
     keys_not_unique: bool,
+
+    /// Where a stream that is not Debezium's holds its position: a JSON pointer, or header:NAME
+    ///
+    /// It is a whole number, or a time with its offset. Of two parts, give the more significant first.
+    #[arg(long, value_name = "PLACE[,PLACE]", value_delimiter = ',', value_parser = locator)]
+    position: Vec<Locator>,
+
+    /// Where records hold an id that no other event of their key has: a JSON pointer, or header:NAME
+    #[arg(long, value_name = "PLACE", value_parser = locator)]
+    event_id: Option<Locator>,
 }
 
 impl FilterArguments {
@@ -90,8 +100,13 @@ impl FilterArguments {
         settings.strategy = Strategy::parse(&self.strategy, start, end, pad_start).map_err(WrongUsage::from_error)?;
         settings.window = self.window;
         settings.keys_not_unique = self.keys_not_unique;
+        settings.identity = Identity::new(self.position.clone(), self.event_id.clone()).map_err(WrongUsage)?;
         Ok(settings)
     }
+}
+
+fn locator(text: &str) -> Result<Locator, String> {
+    text.parse().map_err(|wanted| format!("expected {wanted}"))
 }
 
 fn window(text: &str) -> Result<u32, String> {

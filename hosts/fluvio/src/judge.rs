@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use floodmark::avro::Schemas;
 use floodmark::dedup::{Delivery, Error, Filter, Reason};
 use floodmark::module::{Broker, Outcome, Settings, Summary, Suppressor};
 use floodmark::record::Record;
@@ -15,6 +16,7 @@ const WINDOW_RECORD_BYTES: usize = 72;
 
 pub struct Judge {
     settings: Settings,
+    schemas: Schemas,
     mode: Mode,
     summary: Summary,
 }
@@ -32,7 +34,12 @@ impl Judge {
         // A topic's filter sees the producer's offsets, which mean nothing.
         settings.filter.delivery = if settings.is_topic_filter { Delivery::Committed } else { Delivery::Replayed };
         settings.caveat(Broker::Fluvio).into_iter().for_each(log::line);
-        Ok(Self { mode: Mode::new(&settings)?, summary: Summary::new(settings.dry_run), settings })
+        Ok(Self {
+            schemas: settings.schemas(),
+            mode: Mode::new(&settings)?,
+            summary: Summary::new(settings.dry_run),
+            settings,
+        })
     }
 
     /// Rebuilds a topic filter's state. A consumer learns nothing: these records may lie ahead of where it starts.
@@ -40,9 +47,9 @@ impl Judge {
         for record in stored.iter().filter(|_| self.settings.is_topic_filter) {
             let record = Record { timestamp_ms: None, ..self.read(record) };
             // An earlier leader let this repeat by, so what followed it must come again: nothing before it counts.
-            if self.mode.judge(&record) == Outcome::Judged(Reason::Repeat) {
+            if self.mode.judge(&record, &self.schemas) == Outcome::Judged(Reason::Repeat) {
                 self.mode.forget();
-                self.mode.judge(&record);
+                self.mode.judge(&record, &self.schemas);
             }
         }
     }
@@ -51,7 +58,7 @@ impl Judge {
     pub fn filter(&mut self, records: &mut Vec<SmartModuleRecord>) {
         records.retain(|record| {
             let record = self.read(record);
-            let outcome = self.mode.judge(&record);
+            let outcome = self.mode.judge(&record, &self.schemas);
             self.summary.count(outcome, record.timestamp_ms).into_iter().for_each(log::line);
             outcome.passes() || self.settings.dry_run
         });
@@ -90,10 +97,12 @@ impl Mode {
         Ok(Self::Dedup(filter.into()))
     }
 
-    fn judge(&mut self, record: &Record<'_>) -> Outcome {
+    fn judge(&mut self, record: &Record<'_>, schemas: &Schemas) -> Outcome {
         match self {
-            Self::Dedup(filter) => Outcome::Judged(filter.judge(record).map_or(Reason::OverLimit, |it| it.reason)),
-            Self::Suppress(suppressor) => suppressor.judge(record),
+            Self::Dedup(filter) => {
+                Outcome::Judged(filter.judge_with(record, schemas).map_or(Reason::OverLimit, |it| it.reason))
+            }
+            Self::Suppress(suppressor) => suppressor.judge_with(record, schemas),
         }
     }
 

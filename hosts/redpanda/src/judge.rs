@@ -1,12 +1,14 @@
 //! The filter or the suppressor, sized to the budget, and kept from any record that would break it.
 
+use floodmark::avro::SchemaId;
 use floodmark::dedup::Reason;
 use floodmark::dedup::unpartitioned::Filter;
 use floodmark::module::{Outcome, Settings, Suppressor, footprint};
-use floodmark::record::Record;
+use floodmark::record::{Headers, Record};
 
 use crate::abi::Batch;
 use crate::budget::{self, Budget, LIGHT_READING_BYTES};
+use crate::registry::Registry;
 use crate::wasi;
 
 /// Stands in for a value that is passed unread, so that its key is put in doubt.
@@ -14,6 +16,7 @@ const UNREADABLE: &[u8] = b"?";
 
 pub struct Judge {
     mode: Mode,
+    registry: Registry,
     reading_bytes: usize,
 }
 
@@ -45,7 +48,7 @@ impl Judge {
         } else {
             Mode::Suppress(Suppressor::new(settings, capacity)?.into())
         };
-        Some(Self { mode, reading_bytes: budget.reading_bytes })
+        Some(Self { mode, registry: Registry::new(), reading_bytes: budget.reading_bytes })
     }
 
     pub fn begin_batch(&mut self, batch: &Batch) {
@@ -56,6 +59,11 @@ impl Judge {
 
     #[inline]
     pub fn judge(&mut self, record: &Record<'_>) -> Outcome {
+        self.registry.note_record();
+        while let Some(id) = self.lacking_schema(record) {
+            self.free_caches();
+            self.registry.fetch(id, self.reading_bytes);
+        }
         let bytes = match self.mode {
             Mode::Dedup(_) => footprint::of_change(record, LIGHT_READING_BYTES),
             Mode::Suppress(_) => footprint::of_columns(record, LIGHT_READING_BYTES),
@@ -67,7 +75,7 @@ impl Judge {
     #[cold]
     pub fn pass_unread(&mut self, record: &Record<'_>) -> Outcome {
         if let Mode::Dedup(filter) = &mut self.mode {
-            filter.judge(&Record { value: UNREADABLE, ..*record });
+            filter.judge(&Record { value: UNREADABLE, headers: Headers::default(), ..*record });
         }
         Outcome::Judged(Reason::OverLimit)
     }
@@ -94,9 +102,15 @@ impl Judge {
     #[inline]
     fn read(&mut self, record: &Record<'_>) -> Outcome {
         match &mut self.mode {
-            Mode::Dedup(filter) => Outcome::Judged(filter.judge(record)),
-            Mode::Suppress(suppressor) => suppressor.judge(record),
+            Mode::Dedup(filter) => Outcome::Judged(filter.judge_with(record, &self.registry.schemas)),
+            Mode::Suppress(suppressor) => suppressor.judge_with(record, &self.registry.schemas),
         }
+    }
+
+    #[inline]
+    fn lacking_schema(&self, record: &Record<'_>) -> Option<SchemaId> {
+        let (schemas, reads_keys) = (&self.registry.schemas, matches!(self.mode, Mode::Suppress(_)));
+        schemas.lacks_for_value(record).or_else(|| reads_keys.then(|| schemas.lacks_for_key(record))?)
     }
 
     fn free_caches(&mut self) {

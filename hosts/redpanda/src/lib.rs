@@ -8,6 +8,7 @@ mod abi;
 mod budget;
 mod judge;
 mod payload;
+mod registry;
 mod transform;
 mod wasi;
 

@@ -72,7 +72,7 @@ fn put_varint(out: &mut Vec<u8>, value: u64) {
 }
 
 #[inline]
-fn take_varint(input: &mut &[u8]) -> Option<i64> {
+pub fn take_varint(input: &mut &[u8]) -> Option<i64> {
     let mut zigzag = 0;
     for shift in (0..u64::BITS).step_by(7) {
         let byte = input.split_off_first()?;

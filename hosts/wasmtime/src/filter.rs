@@ -31,10 +31,16 @@ impl Filter {
             let draw = || getrandom::u64().map_err(|cause| Error::Runtime(format!("no random seed: {cause}")));
             settings.seed = [draw()?, draw()?];
         }
+        let position: Vec<_> = settings.identity.position().iter().map(ToString::to_string).collect();
+        let event_id = settings.identity.event_id().map(ToString::to_string);
         let settings = settings.into();
         let handle = instance
             .call(|exports, sandbox| exports.floodmark_cdc_dedup().filter().call_open(sandbox, &settings))??;
-        Ok(Self { instance, handle })
+        let mut filter = Self { instance, handle };
+        filter.call(|filter, sandbox, handle| {
+            filter.call_identify_by(sandbox, handle, &position, event_id.as_deref())
+        })??;
+        Ok(filter)
     }
 
     /// Returns a limit on memory that a filter with these settings does not reach in ordinary use.

@@ -43,7 +43,7 @@ pub use watermarks::View;
 
 /// The settings of a [`Filter`], and its answers.
 pub mod dedup {
-    pub use floodmark::change::{Decoded, Operation, Position};
+    pub use floodmark::change::{Decoded, Identity, Locator, Operation, Position};
     pub use floodmark::dedup::{
         Counters, DEFAULT_WINDOW, Delivery, Original, PartitionStatus, Reason, Settings, Stats, Strategy, TimeRange,
         Verdict,

@@ -27,7 +27,8 @@ pub fn value(workload: &Workload, event: &Event, sending: Sending) -> Vec<u8> {
         format!(r#"{{"status":"{status}","id":"{transaction}","event_count":{clock_ms},"data_collections":null}}"#)
     };
     let op = match event.kind {
-        _ if event.is_unreadable => return format!("\0\0\0\0\x07{transaction}").into_bytes(),
+        _ if event.is_unreadable && transaction % 2 == 0 => return format!("\0\0\0\0\x07{transaction}").into_bytes(),
+        _ if event.is_unreadable => return format!("{{{transaction}").into_bytes(),
         Kind::Tombstone => return Vec::new(),
         Kind::Begin => return with_schema(workload, marker("BEGIN")),
         Kind::End => return with_schema(workload, marker("END")),

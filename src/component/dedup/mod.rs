@@ -6,7 +6,7 @@ use std::cell::RefCell;
 
 use super::exports::floodmark::cdc::dedup as wit;
 use super::{BrokerRecord, Component, Error, HostStore, Supply, with_record};
-use crate::change::Decoded;
+use crate::change::{Decoded, Identity};
 use crate::dedup::{self, Filter, Verdict};
 use crate::dump::{Dump, Parser};
 use crate::packed;
@@ -59,6 +59,15 @@ impl wit::GuestFilter for OpenFilter {
 
     fn set_partition_count(&self, topic: String, count: u32) {
         self.filter.borrow_mut().set_partition_count(&topic, count);
+    }
+
+    fn identify_by(&self, position: Vec<String>, event_id: Option<String>) -> Result<(), Error> {
+        let locator =
+            |text: &String| text.parse().map_err(|wanted| Error::Invalid(format!("{text:?} is not {wanted}")));
+        let position = position.iter().map(locator).collect::<Result<_, _>>()?;
+        let identity = Identity::new(position, event_id.as_ref().map(locator).transpose()?).map_err(Error::Invalid)?;
+        self.filter.borrow_mut().set_identity(identity);
+        Ok(())
     }
 
     fn judge(&self, records: Vec<BrokerRecord>) -> Result<Vec<wit::Verdict>, Error> {

@@ -8,6 +8,7 @@ use super::entry::{Clock, Entry, Flags};
 use super::mark::Mark;
 use super::visit::Visit;
 use crate::change::Position;
+use crate::dedup::rules::identified::Frontier;
 use crate::dedup::rules::rewind::Run;
 
 const MAX_CUT_VISITS: usize = 16;
@@ -33,6 +34,10 @@ pub struct Source {
     pub is_replaying: bool,
     pub run: Run,
     pub rewind: Option<Rewind>,
+    /// Without this, moving up says nothing of another key's position, and settles no doubt.
+    pub has_one_order: bool,
+    /// Present if its events have ids in place of positions.
+    pub frontier: Option<Frontier>,
 }
 
 /// The last time that positions went back for good.
@@ -62,6 +67,8 @@ impl Source {
             is_replaying: false,
             run: Run::default(),
             rewind: None,
+            has_one_order: true,
+            frontier: None,
         }
     }
 
@@ -96,7 +103,7 @@ impl Source {
     pub fn doubts(&self, entry: &Entry) -> bool {
         let is_settled =
             || entry.clock() < self.visit.since && !self.cut_visits.iter().any(|visit| visit.contains(&entry.clock()));
-        entry.flags().has(Flags::DOUBTFUL) && !(entry.flags().has(Flags::NEWEST) && is_settled())
+        entry.flags().has(Flags::DOUBTFUL) && !(entry.flags().has(Flags::NEWEST) && self.has_one_order && is_settled())
     }
 
     /// Returns the highest address of an entry's row, unless that was in a log that has since rewound.

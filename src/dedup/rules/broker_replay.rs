@@ -79,6 +79,7 @@ impl Case<'_> {
         let original = match reading.event {
             Event::Change(change) => self.memory.window.find(change.fingerprint),
             Event::Marker(name) => self.memory.window.find(name),
+            Event::Identified(event) => self.memory.window.find(event.name),
             Event::Tombstone(_) => self.latest(reading.row, 0)?,
             _ => None,
         };

@@ -13,6 +13,7 @@ impl Case<'_> {
             return self.pass_unnamed(row, Reason::OverLimit);
         };
         let (now, weight_before) = (self.memory.window.clock(), self.source(source).visit.weight());
+        self.source(source).has_one_order = change.has_one_order;
         self.source(source).move_to(&change.position, change.time_ms, now);
 
         let (verdict, name) = if self.treatment.drops_below_mark && self.is_below_mark(source, change) {

@@ -3,6 +3,7 @@
 pub mod broker_replay;
 mod change;
 pub mod doubt;
+pub mod identified;
 mod recall;
 pub mod rewind;
 mod tombstone;
@@ -58,11 +59,13 @@ impl Case<'_> {
             (Event::Tombstone(Some(delete)), None) => self.judge_change(row, delete, false)?,
             (Event::Tombstone(None), None) => self.pass_unnamed(row, Reason::LoneTombstone)?,
             (Event::Marker(name), _) => self.judge_marker(*name)?,
+            (Event::Identified(event), _) => self.judge_identified(row, event)?,
             (Event::Snapshot, _) => Reason::Snapshot.into(),
             (Event::Heartbeat, _) => Reason::Heartbeat.into(),
             (Event::NoPosition, _) => self.pass_unnamed(row, Reason::NoPosition)?,
             (Event::UnknownConnector, _) => self.pass_unnamed(row, Reason::UnknownConnector)?,
             (Event::UnknownSchema, _) => self.pass_unnamed(row, Reason::UnknownSchema)?,
+            (Event::NoProof, _) => self.pass_unnamed(row, Reason::NoProof)?,
             (Event::Unreadable, _) => self.pass_unnamed(row, Reason::Unreadable)?,
         };
         self.note_offset(verdict);

@@ -48,6 +48,10 @@ pub fn sign(
     mark_time_ms: Option<i64>,
     mixes_partitions: bool,
 ) -> Option<u32> {
+    // Another key's log may lag as far as it likes.
+    if !change.has_one_order {
+        return None;
+    }
     let is_from_the_past = change.time_ms.is_some() && change.time_ms < mark_time_ms;
     Some(match change.position.commit {
         _ if is_from_the_past && mixes_partitions => return None,

@@ -166,7 +166,7 @@ impl Filter {
     }
 
     #[inline]
-    fn conclude(&mut self, mut entry: Entry, reason: Reason) -> Reason {
+    pub(super) fn conclude(&mut self, mut entry: Entry, reason: Reason) -> Reason {
         entry.note(Fact::Dropped, !reason.passes());
         entry.note(Fact::BelowMark, reason == Reason::BelowMark);
         self.remember(entry);

@@ -114,6 +114,20 @@ impl Entry {
         (self.time, self.doubt) = (time_of(change), self.doubt.with(Flags::NEWEST, false));
     }
 
+    /// For an event without a position, its connector's run takes that place. Returns whether the run is another.
+    pub fn enter_run(&mut self, run: u64) -> bool {
+        std::mem::replace(&mut self.place, short_hash(run)) != self.place
+    }
+
+    pub fn restart_visit(&mut self) {
+        self.visit_age = 0;
+    }
+
+    /// Says whether its visit may have begun after `offset`.
+    pub fn visit_began_after(&self, offset: Offset) -> bool {
+        self.offset - Offset::from(self.visit_age) > offset
+    }
+
     /// Returns the offset at which its visit began, or an earlier one.
     #[inline]
     pub fn visit_began(&self) -> Offset {

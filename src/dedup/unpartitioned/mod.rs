@@ -8,6 +8,7 @@ mod census;
 mod change;
 mod entry;
 mod history;
+mod identified;
 mod runs;
 mod sources;
 mod stretch;
@@ -69,7 +70,7 @@ impl Filter {
     /// The most that the filter takes beside its window and its reader.
     pub const FIXED_BYTES: usize = 32 << 10;
 
-    /// Goes by the strategy, the window, the seed and `keys_not_unique`. Dropped records count against the window.
+    /// Goes by the strategy, the window, the seed, the identity and `keys_not_unique`. Dropped records count against the window.
     pub fn new(settings: &Settings, has_one_partition: bool) -> Result<Self, Error> {
         settings.check()?;
         Ok(Self {
@@ -77,7 +78,7 @@ impl Filter {
             keys_not_unique: settings.keys_not_unique,
             has_one_partition,
             naming: Naming { key: HashKey::new(settings.seed, ""), ..Naming::default() },
-            reader: Reader::new(true),
+            reader: Reader::new(true, settings.identity.clone()),
             history: History::new(settings.window as usize),
             stretch: None,
             sources: Sources::default(),
@@ -127,6 +128,7 @@ impl Filter {
             (Event::Tombstone(Some(delete)), None) => self.judge_change(&case, &delete, false),
             (Event::Tombstone(None), None) => self.pass_unnamed(&case, Reason::LoneTombstone),
             (Event::Marker(name), _) => self.judge_marker(&case, name),
+            (Event::Identified(event), _) => self.judge_identified(&case, &event),
             (Event::Snapshot, _) => Reason::Snapshot,
             (Event::Heartbeat, _) => Reason::Heartbeat,
             (Event::NoPosition, _) => self.pass_unnamed(&case, Reason::NoPosition),
@@ -135,13 +137,14 @@ impl Filter {
                 self.pass_unnamed(&case, Reason::UnknownConnector)
             }
             (Event::UnknownSchema, _) => self.pass_unnamed(&case, Reason::UnknownSchema),
+            (Event::NoProof, _) => self.pass_unnamed(&case, Reason::NoProof),
             (Event::Unreadable, _) => self.pass_unnamed(&case, Reason::Unreadable),
         }
     }
 
     /// Frees what the reader keeps from earlier records. No verdict depends on it.
     pub fn free_caches(&mut self) {
-        self.reader = Reader::new(true);
+        self.reader = Reader::new(true, std::mem::take(&mut self.reader.identity));
     }
 
     /// Returns what an operator should hear of, since the last call.

@@ -42,7 +42,7 @@ impl Client {
         let credentials = credentials.or_else(|| variable(AUTH_VARIABLE).map(String::into_bytes));
         let authorization = credentials.map(|it| format!("Basic {}", STANDARD.encode(it)));
 
-        #[allow(deprecated, reason = "the other provider needs CMake to build")]
+        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without CMake")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider).root_certs(authorities()?).build();
         let config = Agent::config_builder().tls_config(tls).timeout_global(Some(TIMEOUT));

@@ -4,6 +4,7 @@ mod avro;
 mod bad_input;
 mod compatibility;
 mod exactly_once;
+mod forms;
 mod limits;
 mod manual;
 mod recordings;

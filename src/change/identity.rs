@@ -1,0 +1,102 @@
+//! Any other stream, whose user says where its records hold a position or an event id.
+
+use super::{Change, Event, Locator, Naming, Operation, Position, outbox};
+use crate::envelope::{Envelope, Field, Form};
+use crate::json::number;
+use crate::record::Headers;
+
+/// What names a change in a stream that floodmark does not know. A record that lacks it is read as any other.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Identity {
+    position: Vec<Locator>,
+    event_id: Option<Locator>,
+    /// Names the source, so that positions from other fields never compare with these.
+    label: String,
+}
+
+/// The parts of a record that an identity looks at.
+pub(super) struct Subject<'a> {
+    pub key: &'a [u8],
+    /// An Avro value as JSON, if its schema is known.
+    pub value: &'a [u8],
+    pub headers: Headers<'a>,
+}
+
+impl Identity {
+    /// Takes a position of at most two parts, the more significant first, or an event id, or both.
+    pub fn new(position: Vec<Locator>, event_id: Option<Locator>) -> Result<Self, String> {
+        if position.len() > 2 {
+            return Err(format!("a position has one part or two, not {}", position.len()));
+        }
+        let label = position.iter().chain(&event_id).map(Locator::to_string).collect::<Vec<_>>().join(",");
+        Ok(Self { position, event_id, label })
+    }
+
+    /// Returns the parts of the position.
+    pub fn position(&self) -> &[Locator] {
+        &self.position
+    }
+
+    /// Returns where the event id is.
+    pub fn event_id(&self) -> Option<&Locator> {
+        self.event_id.as_ref()
+    }
+
+    /// Says whether it names nothing.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.label.is_empty()
+    }
+
+    pub(super) fn label(&self) -> &str {
+        &self.label
+    }
+
+    /// Returns nothing if the record lacks something that is named.
+    pub(super) fn read<'a>(
+        &self,
+        subject: &Subject<'a>,
+        naming: &Naming,
+        source: u64,
+        envelope: Option<Envelope<'a>>,
+    ) -> Option<Event> {
+        let Subject { key, value, headers } = *subject;
+        let id = match &self.event_id {
+            Some(locator) => Some(locator.find(value, headers)?),
+            None => None,
+        };
+        let part = |locator: &Locator| locator.find(value, headers).and_then(ordinal);
+        let position = match &self.position[..] {
+            // A tombstone has its delete's headers.
+            [] => return Some(outbox::event(id?, key, &[value.is_empty().into()], headers, naming)),
+            [only] => Position::in_commit_order(part(only)?, 0),
+            [major, minor, ..] => {
+                let (address, tie) = (part(major)?, part(minor)?);
+                Position { commit: u128::from(address) << 64 | u128::from(tie), address, tie }
+            }
+        };
+        // Debezium's envelope, from a connector that is not known here, has a clock that differs in a copy.
+        let envelope = envelope.filter(|it| it.form() == Form::Envelope);
+        let envelope = envelope.filter(|it| it.text(Field::Before).or(it.text(Field::After)).is_some());
+        let is_delete = value.is_empty() || envelope.is_some_and(|it| it.text(Field::Op) == Some(b"d"));
+        let operation = if is_delete { Operation::Delete } else { Operation::Write };
+        let mut hasher = naming.hasher(operation, &position, key);
+        hasher.word(source).word(operation as u64);
+        match (id, envelope) {
+            (Some(id), _) => hasher.bytes(id),
+            (None, Some(envelope)) => SAID.iter().fold(&mut hasher, |hasher, &field| hasher.bytes(envelope.raw(field))),
+            (None, None) => hasher.bytes(value),
+        };
+        let change = Change { has_one_order: false, ..Change::new(hasher.finish(), source, position, operation) };
+        Some(if value.is_empty() { Event::Tombstone(Some(change)) } else { Event::Change(change) })
+    }
+}
+
+/// What an envelope says.
+const SAID: [Field; 6] = [Field::Db, Field::Schema, Field::Table, Field::Op, Field::Before, Field::After];
+
+/// Reads a whole number, or a time with its offset, as nanoseconds since 1970.
+fn ordinal(text: &[u8]) -> Option<u64> {
+    let time = || str::from_utf8(text).ok()?.parse::<jiff::Timestamp>().ok()?.as_nanosecond().try_into().ok();
+    number::unsigned(text).or_else(time)
+}

@@ -1,0 +1,16 @@
+//! Informix. `change_lsn` falls between commits. Its source time is not known to be the same in a copy.
+
+use super::{Connector, USUAL, digest, narrowed};
+use crate::change::Position;
+use crate::envelope::{Envelope, Field};
+use crate::json::number;
+
+pub const CONNECTOR: Connector =
+    Connector { name: "informix", scope: &[Field::Db], position, time_ms: |_| None, ..USUAL };
+
+fn position(envelope: &Envelope<'_>) -> Option<Position> {
+    // A snapshot's rows have 0 or -1.
+    let lsn = |field| envelope.text(field).and_then(number::wide).filter(|&lsn| lsn != 0);
+    let (commit, change) = (lsn(Field::CommitLsn)?, lsn(Field::ChangeLsn)?);
+    Some(Position { commit, address: narrowed(change), tie: digest(envelope, &[Field::CommitLsn, Field::ChangeLsn]) })
+}

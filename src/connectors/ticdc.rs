@@ -1,0 +1,13 @@
+//! TiCDC, whose MySQL fields are dummies. A transaction's rows tie, and order holds only for each key.
+
+use super::{Connector, USUAL};
+use crate::change::Position;
+use crate::envelope::{Envelope, Field};
+use crate::json::number;
+
+pub const CONNECTOR: Connector = Connector { name: "ticdc", position, has_one_order: false, ..USUAL };
+
+fn position(envelope: &Envelope<'_>) -> Option<Position> {
+    let commit_ts = number::unsigned(envelope.text(Field::CommitTs)?).filter(|&commit_ts| commit_ts != 0)?;
+    Some(Position::in_commit_order(commit_ts, 0))
+}

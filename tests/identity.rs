@@ -1,0 +1,170 @@
+//! The outbox router, and streams whose user names the position or an event id.
+
+use std::collections::BTreeMap;
+
+use floodmark::change::Identity;
+use floodmark::dedup::{Filter, Settings, unpartitioned};
+use floodmark::record::{Headers, Record};
+use floodmark::store::MemoryStore;
+
+const CONTEXT: (&str, &str) = ("__debezium.context.connectorLogicalName", "shop");
+const UUID: &str = "b79a006b-3735-4be0-ab3e-6f77e3e25bdd";
+
+#[derive(Debug, Clone, PartialEq)]
+struct Sent {
+    key: String,
+    value: String,
+    headers: Vec<u8>,
+}
+
+fn sent(key: &str, value: &str, headers: &[(&str, &str)]) -> Sent {
+    let mut packed = Vec::new();
+    headers.iter().for_each(|(name, value)| Headers::append(&mut packed, name.as_bytes(), value.as_bytes()));
+    Sent { key: key.into(), value: value.into(), headers: packed }
+}
+
+fn by(position: &[&str], event_id: Option<&str>) -> Settings {
+    let mut settings = Settings::default();
+    let position = position.iter().map(|part| part.parse().unwrap()).collect();
+    (settings.identity, settings.window) =
+        (Identity::new(position, event_id.map(|id| id.parse().unwrap())).unwrap(), 500);
+    settings
+}
+
+/// Returns the numbers that pass: through a filter that is opened anew now and then, and through Redpanda's.
+fn passed_by_each(settings: &Settings, stream: &[Sent]) -> [Vec<usize>; 2] {
+    let mut filter = Filter::open(MemoryStore::default(), settings.clone()).unwrap();
+    let (mut by_key, mut passed) = (unpartitioned::Filter::new(settings, false).unwrap(), [Vec::new(), Vec::new()]);
+    for (number, Sent { key, value, headers }) in stream.iter().enumerate() {
+        let (offset, key, value, headers) = (number as i64, key.as_bytes(), value.as_bytes(), Headers(headers));
+        let record = Record { partition: Some(0), offset: Some(offset), key, value, headers, ..Record::default() };
+        by_key.begin_batch(offset..=offset);
+        passed[0].extend(filter.judge(&record).unwrap().passes().then_some(number));
+        passed[1].extend(by_key.judge(&record).passes().then_some(number));
+        if number % 7 == 0 {
+            filter.commit(None).unwrap();
+            filter.rollback();
+        }
+    }
+    passed
+}
+
+#[track_caller]
+fn passed(settings: &Settings, stream: &[Sent]) -> Vec<usize> {
+    let [with_partitions, without] = passed_by_each(settings, stream);
+    assert_eq!(with_partitions, without);
+    without
+}
+
+fn routed(event: usize, key: usize, run: usize) -> Sent {
+    let (id, run) = (format!("{:.28}{event:08}", UUID), run.to_string());
+    sent(
+        &format!("\"k{key}\""),
+        &format!("{{\"n\":{event}}}"),
+        &[CONTEXT, ("__debezium.context.runId", &run), ("id", &id)],
+    )
+}
+
+#[test]
+fn outbox_events_that_say_the_same_are_told_apart_by_their_ids() {
+    let other = UUID.replace('b', "c");
+    for value in ["{}", "plain text", ""] {
+        let stream = [UUID, &other, UUID, &other].map(|id| sent("\"7\"", value, &[CONTEXT, ("id", id)]));
+        assert_eq!(passed(&by(&[], None), &stream), [0, 1], "{value}");
+    }
+}
+
+#[test]
+fn an_id_header_that_is_not_shown_to_be_the_routers_proves_nothing() {
+    let own = format!(r#""id":"{UUID}","#);
+    let cases = [
+        ("\"7\"", "", vec![("id", UUID)]),
+        ("\"7\"", "", vec![CONTEXT, ("id", "12")]),
+        (r#"{"id":7}"#, "", vec![CONTEXT, ("id", UUID)]),
+        (UUID, "", vec![CONTEXT, ("id", UUID)]),
+        ("\"7\"", &own, vec![CONTEXT, ("id", UUID)]),
+    ];
+    for (key, column, headers) in cases {
+        let flips = [true, false, true].map(|on| sent(key, &format!("{{{column}\"on\":{on}}}"), &headers));
+        assert_eq!(passed(&by(&[], None), &flips), [0, 1, 2], "{key} {headers:?}");
+    }
+}
+
+/// Each run starts at or before where the last one stopped, and the last one ends the log.
+fn runs(random: &mut fastrand::Rng, events: usize) -> Vec<Sent> {
+    let keys: Vec<_> = (0..events).map(|_| random.usize(..4)).collect();
+    let (mut stream, mut next) = (Vec::new(), 0);
+    for run in (0..random.usize(1..6)).rev() {
+        let start = random.usize(..=next);
+        next = if run == 0 { events } else { random.usize(start..=events) };
+        stream.extend((start..next).map(|event| routed(event, keys[event], run)));
+    }
+    stream
+}
+
+#[test]
+fn outbox_replays_lose_nothing_and_harm_no_sink_wherever_the_filter_joins_and_however_small_its_window() {
+    let table =
+        |records: Vec<&Sent>| records.iter().map(|it| (it.key.clone(), it.value.clone())).collect::<BTreeMap<_, _>>();
+    for seed in 0..3000 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let whole = runs(&mut random, 20);
+        let (stream, mut settings) = (&whole[random.usize(..whole.len())..], by(&[], None));
+        settings.window = random.choice([2, 5, 12, 500]).unwrap();
+        for passed in passed_by_each(&settings, stream) {
+            let output: Vec<_> = passed.iter().map(|&number| &stream[number]).collect();
+            assert!(stream.iter().all(|it| output.iter().any(|out| out.value == it.value)), "seed {seed}");
+            assert_eq!(table(output), table(stream.iter().collect()), "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn outbox_repeats_are_all_dropped_across_a_clean_restart_and_crash_upon_crash() {
+    let runs = [0..3, 3..8, 4..6, 5..10, 5..12];
+    let stream: Vec<_> =
+        (0..).zip(runs).flat_map(|(run, events)| events.map(move |it| routed(it, it % 2, run))).collect();
+    let [passed, _] = passed_by_each(&by(&[], None), &stream);
+    assert_eq!(passed.len(), 12);
+}
+
+#[test]
+fn a_named_position_drops_a_repeat_and_keeps_a_late_change() {
+    let positions = [1, 3, 2, 3, 2];
+    let stream =
+        |value: &str| positions.map(|n| n.to_string()).map(|n| sent(&n, &value.replace('#', &n), &[("seq", &n)]));
+    let cases = [
+        (&["/meta/seq"][..], r##"{"meta":{"seq":#}}"##),
+        (&["/at/0", "/at/1"], r##"{"at":[7,"#"]}"##),
+        (&["/time"], r##"{"time":"2026-01-01T00:00:00.00#+02:00"}"##),
+        (&["header:seq"], "not JSON"),
+    ];
+    for (position, value) in cases {
+        assert_eq!(passed(&by(position, None), &stream(value)), [0, 1, 2], "{value}");
+    }
+}
+
+#[test]
+fn at_a_named_position_a_change_is_its_id_or_its_rows_or_else_its_whole_value() {
+    let value = |(row, clock)| format!(r#"{{"at":5,"id":{row},"after":{{"v":{row}}},"ts_ms":{clock}"#);
+    let stream = |end: &str| [(1, 1), (2, 1), (2, 9)].map(|it| sent("k", &(value(it) + end), &[]));
+    assert_eq!(passed(&by(&["/at"], None), &stream("}")), [0, 1, 2]);
+    assert_eq!(passed(&by(&["/at"], Some("/id")), &stream("}")), [0, 1]);
+    assert_eq!(passed(&by(&["/at"], None), &stream(r#","op":"u","source":{"connector":"new"}}"#)), [0, 1]);
+}
+
+#[test]
+fn a_named_id_counts_with_its_key_and_a_tombstone_is_not_its_deletes_repeat() {
+    let stream =
+        [("a", "1"), ("b", "1"), ("a", ""), ("a", "2"), ("a", "")].map(|(key, value)| sent(key, value, &[("e", "7")]));
+    assert_eq!(passed(&by(&[], Some("header:e")), &stream), [0, 1, 2]);
+}
+
+#[test]
+fn a_record_that_lacks_what_is_named_passes() {
+    for value in ["{}", r#"{"id":null}"#, r#"{"id":""}"#, r#"{"id":1,"#, "7", ""] {
+        for settings in [by(&[], Some("/id")), by(&["/id"], None)] {
+            assert_eq!(passed(&settings, &[sent("k", value, &[]), sent("k", value, &[])]), [0, 1], "{value}");
+        }
+    }
+}
