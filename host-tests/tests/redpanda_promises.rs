@@ -102,7 +102,8 @@ fn nor_do_they_under_many_more_seeds() {
 
 #[test]
 fn without_restarts_it_passes_at_most_5_percent_more_keyed_repeats_than_the_program() {
-    for (recording, topics) in RECORDINGS.iter() {
+    // The transform does not use GTIDs.
+    for (recording, topics) in RECORDINGS.iter().filter(|(recording, _)| recording.name != "mysql-failover") {
         let keyed = |passed: &[usize]| {
             recording.repeats_among(passed).into_iter().filter(|&it| !recording.record(it).key.is_empty()).count()
         };

@@ -39,9 +39,9 @@ pub fn all() -> impl Iterator<Item = Recording> {
     ["captures", "captures/formats", "reports"].into_iter().flat_map(of_directory)
 }
 
-/// Returns the recordings of other forms than plain row changes, but for the failover, in which repeats pass.
+/// Returns the recordings of other forms than plain row changes, and of a failover.
 pub fn forms() -> impl Iterator<Item = Recording> {
-    of_directory("forms").filter(|recording| recording.name != "mysql-failover")
+    of_directory("forms")
 }
 
 /// Returns the Avro recording's schemas, each with its id.

@@ -1,6 +1,7 @@
 //! From a record's fields to what happened in the database: a position and a fingerprint.
 
 mod fingerprint;
+mod gtid;
 mod identity;
 mod locator;
 mod origin;
@@ -10,8 +11,10 @@ mod reader;
 mod rowless;
 
 pub(crate) use fingerprint::{Fingerprint, HashKey, RowId};
+pub(crate) use gtid::Gtid;
 pub use identity::Identity;
 pub use locator::Locator;
+pub(crate) use outbox::RUN_HEADER;
 pub use position::Position;
 pub(crate) use reader::{Naming, Reader};
 
@@ -51,11 +54,21 @@ pub(crate) struct Change {
     pub can_follow_itself: bool,
     /// Its source keeps a partition's records in order, and not only each key's.
     pub has_one_order: bool,
+    pub gtid: Option<Gtid>,
 }
 
 impl Change {
     fn new(fingerprint: Fingerprint, source: u64, position: Position, operation: Operation) -> Self {
-        Self { fingerprint, source, position, time_ms: None, operation, can_follow_itself: false, has_one_order: true }
+        Self {
+            fingerprint,
+            source,
+            position,
+            time_ms: None,
+            operation,
+            can_follow_itself: false,
+            has_one_order: true,
+            gtid: None,
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{envelope, json};
 
 const CONNECTOR_HEADER: &[u8] = b"__debezium.context.connectorLogicalName";
 const TASK_HEADER: &[u8] = b"__debezium.context.taskId";
-const RUN_HEADER: &[u8] = b"__debezium.context.runId";
+pub const RUN_HEADER: &[u8] = b"__debezium.context.runId";
 
 /// Returns the event, if the record shows that it is the router's.
 ///

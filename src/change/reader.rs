@@ -4,7 +4,7 @@
 use super::fingerprint::{Fingerprinter, HashKey};
 use super::identity::Subject;
 use super::origin::{Origin, Origins};
-use super::{Change, Decoded, Event, Identity, Operation, Position, Reading, outbox, rowless};
+use super::{Change, Decoded, Event, Gtid, Identity, Operation, Position, Reading, outbox, rowless};
 use crate::avro::{Decoder, Failure, Frame, Schemas};
 use crate::envelope::{self, Envelope, Field, Form, HeaderFields, Shapes};
 use crate::record::Record;
@@ -21,6 +21,8 @@ pub struct Naming {
     pub topic: usize,
     pub partition: u64,
     pub truncates_by_partition: bool,
+    /// The filter keeps all 128 bits of a name, so the position can lie in one half, and the GTID in the other.
+    pub uses_gtids: bool,
 }
 
 impl Naming {
@@ -179,7 +181,9 @@ fn change(envelope: &Envelope<'_>, origin: &Origin, key: &[u8], naming: &Naming)
     };
 
     let time_ms = (connector.time_ms)(envelope);
-    let mut hasher = naming.hasher(operation, &position, key);
+    let gtid =
+        if connector.has_gtids && naming.uses_gtids { envelope.text(Field::Gtid).and_then(Gtid::parse) } else { None };
+    let mut hasher = naming.hasher(operation, &gtid.map_or(position, Gtid::as_position), key);
     hasher.word(origin.table.family).word(origin.table.member).word(time_ms.unwrap_or(0).cast_unsigned());
     hasher.word(u64::from(op.first().copied().unwrap_or(0)) << 8 | operation as u64);
     for &field in connector.detail {
@@ -194,8 +198,10 @@ fn change(envelope: &Envelope<'_>, origin: &Origin, key: &[u8], naming: &Naming)
         }
         matches!(op, [b'u']) && changes_nothing(envelope)
     };
-    let change = Change::new(hasher.finish(), origin.source, position, operation);
-    Event::Change(Change { time_ms, can_follow_itself, has_one_order: connector.has_one_order, ..change })
+    let name = hasher.finish();
+    let name = if gtid.is_some() { Gtid::place(name, &position) } else { name };
+    let change = Change::new(name, origin.source, position, operation);
+    Event::Change(Change { time_ms, gtid, can_follow_itself, has_one_order: connector.has_one_order, ..change })
 }
 
 #[inline]

@@ -54,6 +54,8 @@ pub struct Connector {
     pub rows: fn(&Envelope<'_>) -> &'static [Field],
     /// A partition's records come in the order of their positions, and not only each key's.
     pub has_one_order: bool,
+    /// `gtid` names a transaction on every server that it reaches.
+    pub has_gtids: bool,
     /// A flattened row is the change's own, and not the outcome of a later look-up.
     pub flat_rows_are_exact: bool,
     /// A `before` that is there holds the row's real values, and not just its key with padding.
@@ -71,6 +73,7 @@ const USUAL: Connector = Connector {
     commit_time_ms: |_| None,
     rows: |_| &[Field::Before, Field::After],
     has_one_order: true,
+    has_gtids: false,
     flat_rows_are_exact: true,
     old_rows_are_whole: true,
 };

@@ -13,6 +13,7 @@ pub const CONNECTOR: Connector = Connector {
     detail: &[Field::Row],
     time_ms: |envelope| envelope.integer(Field::TsMs).or_else(|| envelope.integer(Field::TsSec)?.checked_mul(1000)),
     commit_time_ms,
+    has_gtids: true,
     ..USUAL
 };
 

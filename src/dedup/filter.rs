@@ -7,7 +7,7 @@ use super::stored::{self, Journal};
 use super::{Counters, Error, Notice, Reason, Settings, Stats, Strategy, Verdict};
 use crate::avro::Schemas;
 use crate::change::{Decoded, Event, Identity, Naming, Reader, Reading};
-use crate::record::Record;
+use crate::record::{Headers, Record};
 use crate::store::Store;
 
 /// Notices that nobody takes must not pile up.
@@ -88,6 +88,7 @@ impl<S: Store> Filter<S> {
 
     /// Judges a record that the caller has decoded. Its value and headers are not read.
     pub fn judge_decoded(&mut self, record: &Record<'_>, change: &Decoded<'_>) -> Result<Verdict, Error> {
+        let record = &Record { headers: Headers::default(), ..*record };
         self.judge_as(record, |reader, naming| reader.read_decoded(record.key, change, naming))
     }
 
@@ -147,6 +148,7 @@ impl<S: Store> Filter<S> {
             notices: &mut self.notices,
             partition,
             offset: record.offset,
+            headers: record.headers,
             treatment: self.settings.strategy.treatment(record.timestamp_ms),
             source_label: self.reader.label(),
         };

@@ -11,8 +11,8 @@ use fluvio_smartmodule::SmartModuleRecord;
 
 use crate::log;
 
-/// What a record of a full window takes, with both its indexes, and with room for one of them to grow.
-const WINDOW_RECORD_BYTES: usize = 72;
+/// What a record of a full window takes, with its three indexes, and with room for one of them to grow.
+const WINDOW_RECORD_BYTES: usize = 80;
 
 pub struct Judge {
     settings: Settings,

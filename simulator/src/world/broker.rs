@@ -70,7 +70,7 @@ impl<'a> Broker<'a> {
         self.lanes.partition_point(|lane| lane.0 < topic) + partition as usize
     }
 
-    pub fn append(&mut self, lane: usize, mut number: usize, event: &Event, knows_a_commit: bool) {
+    pub fn append(&mut self, lane: usize, mut number: usize, event: &Event, knows_a_commit: bool, run: u32) {
         let (mut event, (topic, partition, offset)) = (*event, self.lanes[lane]);
         let clock_ms = self.appended;
         self.lanes[lane].2 += 1;
@@ -101,7 +101,7 @@ impl<'a> Broker<'a> {
             timestamp_ms: clock_ms,
             key: debezium::key(self.workload, &event),
             value: debezium::value(self.workload, &event, Sending { clock_ms, knows_a_commit }),
-            headers: Vec::new(),
+            headers: debezium::headers(self.workload, run),
             truth: Truth {
                 lane,
                 change: number,
@@ -124,7 +124,9 @@ impl<'a> Broker<'a> {
             Reading::InBursts => records = self.in_bursts(records),
         }
         for (number, record) in records.iter_mut().enumerate() {
+            let debeziums = std::mem::take(&mut record.headers);
             Headers::append(&mut record.headers, NUMBER_HEADER, number.to_string().as_bytes());
+            record.headers.extend(debeziums);
         }
         Stream {
             records,

@@ -15,6 +15,8 @@ pub struct Connector<'a> {
     floor: usize,
     /// How far any run has read.
     furthest: usize,
+    /// Counts its runs.
+    run: u32,
 }
 
 impl<'a> Connector<'a> {
@@ -25,6 +27,7 @@ impl<'a> Connector<'a> {
             start: 0,
             floor: 0,
             furthest: 0,
+            run: 0,
         }
     }
 
@@ -67,12 +70,13 @@ impl<'a> Connector<'a> {
             let event = &Event { is_misdated, ..*event };
             let lane = self.broker.lane_for(event);
             if number < cut(lane) {
-                self.broker.append(lane, number, event, knows_a_commit && event.kind != Kind::Read);
+                self.broker.append(lane, number, event, knows_a_commit && event.kind != Kind::Read, self.run);
             } else {
                 first_lost = first_lost.min(number);
             }
         }
         self.furthest = self.furthest.max(end);
+        self.run += 1;
         first_lost
     }
 }

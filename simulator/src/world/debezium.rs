@@ -1,5 +1,7 @@
 //! An event as Debezium's JSON.
 
+use floodmark::record::Headers;
+
 use super::log::{Event, Kind};
 use super::{Flavor, Workload};
 
@@ -19,6 +21,15 @@ pub fn key(workload: &Workload, event: &Event) -> Vec<u8> {
         (_, None) => return Vec::new(),
     };
     with_schema(workload, key)
+}
+
+/// Debezium names its run from 3.4 on. Here, the workloads without schemas do.
+pub fn headers(workload: &Workload, run: u32) -> Vec<u8> {
+    let mut headers = Vec::new();
+    if !workload.has_schemas {
+        Headers::append(&mut headers, b"__debezium.context.runId", format!("run-{run:08}").as_bytes());
+    }
+    headers
 }
 
 pub fn value(workload: &Workload, event: &Event, sending: Sending) -> Vec<u8> {
@@ -82,7 +93,12 @@ fn own_fields(flavor: Flavor, event: &Event, sending: Sending) -> String {
         }
         Flavor::Mysql | Flavor::MysqlCompressed | Flavor::MysqlMisdating => {
             let (file, pos) = (address / 64, address % 64 * 200);
-            format!(r#""connector":"mysql","ts_ms":{time_ms},"file":"binlog.{file:06}","pos":{pos},"row":{row}"#)
+            // The connector misdates only without GTIDs.
+            let gtid =
+                if flavor == Flavor::MysqlMisdating { "null".into() } else { format!(r#""u:{}""#, event.transaction) };
+            format!(
+                r#""connector":"mysql","ts_ms":{time_ms},"gtid":{gtid},"file":"binlog.{file:06}","pos":{pos},"row":{row}"#
+            )
         }
         Flavor::Mongodb => format!(r#""connector":"mongodb","ts_ms":{time_ms},"ord":{address}"#),
         Flavor::Sqlserver => format!(

@@ -92,6 +92,6 @@ impl Standing {
     pub fn doubt_everything(&mut self, now: Clock) {
         (self.stirred, self.keyed_doubt_before, self.keyless_doubt_before) = (now, now, now);
         self.open_deletes.clear();
-        self.sources.iter_mut().for_each(|source| source.first = None);
+        self.sources.iter_mut().for_each(|source| (source.first, source.runs.is_followed) = (None, false));
     }
 }

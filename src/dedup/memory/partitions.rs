@@ -89,6 +89,7 @@ impl Partitions {
             topic: topic_number,
             partition: number.map_or(1 << 32, u64::from),
             truncates_by_partition: self.truncates_by_partition,
+            uses_gtids: true,
         };
         self.all.push(Partition { topic: name, number, naming, standing, saved: Saved::default(), is_dirty: false });
         self.all.len() - 1

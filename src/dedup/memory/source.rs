@@ -8,8 +8,10 @@ use super::entry::{Clock, Entry, Flags};
 use super::mark::Mark;
 use super::visit::Visit;
 use crate::change::Position;
+use crate::dedup::rules::failover::Transactions;
 use crate::dedup::rules::identified::Frontier;
 use crate::dedup::rules::rewind::Run;
+use crate::dedup::rules::runs::Runs;
 
 const MAX_CUT_VISITS: usize = 16;
 
@@ -38,6 +40,9 @@ pub struct Source {
     pub has_one_order: bool,
     /// Present if its events have ids in place of positions.
     pub frontier: Option<Frontier>,
+    pub runs: Runs,
+    /// Present once it has shown a GTID.
+    pub transactions: Option<Transactions>,
 }
 
 /// The last time that positions went back for good.
@@ -69,6 +74,8 @@ impl Source {
             rewind: None,
             has_one_order: true,
             frontier: None,
+            runs: Runs::default(),
+            transactions: None,
         }
     }
 
@@ -95,6 +102,18 @@ impl Source {
         let is_fresh = is_new_mark && self.rewind.is_none_or(|rewind| rewind.old_mark.is_exceeded_by(position));
         self.mark.raise(position);
         self.visit.restart(*position, now, is_fresh, is_from_below);
+        (self.visit.time_ms, self.visit.has_mixed_times) = (time_ms, false);
+    }
+
+    /// Takes the present record for the first at its position, whether or not the partition was there before.
+    #[cold]
+    pub fn begin_whole_visit(&mut self, time_ms: Option<i64>, now: Clock) {
+        // What has passed in doubt would only have to pass again.
+        if self.visit.holds_doubt {
+            return;
+        }
+        let is_fresh = self.visit.is_fresh && self.visit.since == now;
+        self.visit.restart(self.visit.position, now, is_fresh, true);
         (self.visit.time_ms, self.visit.has_mixed_times) = (time_ms, false);
     }
 

@@ -1,5 +1,7 @@
 //! The last N records that passed, over all partitions.
 
+use std::cell::Cell;
+
 use super::entry::{Clock, Entry};
 use super::ring::{Index, Ring};
 use crate::change::{Fingerprint, RowId};
@@ -10,6 +12,7 @@ pub struct Window {
     entries: Ring<Entry>,
     by_fingerprint: Index,
     by_row: Index,
+    by_family: Index,
     clock: Clock,
 }
 
@@ -27,7 +30,13 @@ impl Window {
 
     /// Takes at most `size` entries, oldest first and all before `clock`.
     pub fn new(entries: Vec<Entry>, size: usize, clock: Clock) -> Self {
-        Self { entries: Ring::new(entries, size), by_fingerprint: Index::default(), by_row: Index::default(), clock }
+        Self {
+            entries: Ring::new(entries, size),
+            by_fingerprint: Index::default(),
+            by_row: Index::default(),
+            by_family: Index::default(),
+            clock,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -59,6 +68,22 @@ impl Window {
         let hash = |name: Fingerprint| (name.member.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32;
         let is_wanted = |entry: &Entry| { entry.fingerprint } == wanted;
         self.by_fingerprint.find(&self.entries, |entry| entry.name().map(hash), hash(wanted), is_wanted).copied()
+    }
+
+    /// Returns the first change from `clock` on that has this family, and a GTID. Returns none if `most` are exceeded.
+    #[cold]
+    pub fn first_of_family(&mut self, family: u64, clock: Clock, most: u32) -> Option<Entry> {
+        let (first, count) = (Cell::new(None), Cell::new(0));
+        let ends_search = |entry: &Entry| {
+            // An odd member is a tombstone's.
+            if entry.clock() >= clock && { entry.fingerprint.family } == family && entry.fingerprint.member & 1 == 0 {
+                first.set(Some(*entry));
+                count.set(count.get() + 1);
+            }
+            entry.clock() < clock || count.get() > most
+        };
+        self.by_family.find(&self.entries, |entry| entry.name().map(|it| it.family as u32), family as u32, ends_search);
+        first.get().filter(|_| count.get() <= most)
     }
 
     /// Returns the last record that passed for this row.

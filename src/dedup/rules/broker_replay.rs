@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::Case;
+use super::failover::MAX_TWINS;
 use crate::change::{Event, Reading};
 use crate::dedup::{Delivery, Reason, Verdict};
 use crate::store::StateError;
@@ -77,7 +78,9 @@ impl Case<'_> {
     fn judge_as_before(&mut self, offset: i64, reading: &Reading) -> Result<Verdict, StateError> {
         // A topic that was made anew has other records at the old offsets, so an offset alone drops nothing.
         let original = match reading.event {
-            Event::Change(change) => self.memory.window.find(change.fingerprint),
+            Event::Change(change) => self.memory.window.find(change.fingerprint).or_else(|| {
+                change.gtid.and_then(|_| self.memory.window.first_of_family(change.fingerprint.family, 0, MAX_TWINS))
+            }),
             Event::Marker(name) => self.memory.window.find(name),
             Event::Identified(event) => self.memory.window.find(event.name),
             Event::Tombstone(_) => self.latest(reading.row, 0)?,

@@ -15,7 +15,12 @@ impl Case<'_> {
         let (now, weight_before) = (self.memory.window.clock(), self.source(source).visit.weight());
         self.source(source).has_one_order = change.has_one_order;
         self.source(source).move_to(&change.position, change.time_ms, now);
+        if self.begins_whole_visit(source, change) {
+            self.source(source).begin_whole_visit(change.time_ms, now);
+        }
 
+        let has_gtids = change.gtid.is_some() || self.source(source).transactions.is_some();
+        let claimed = if has_gtids { self.claim(source, row, change) } else { None };
         let (verdict, name) = if self.treatment.drops_below_mark && self.is_below_mark(source, change) {
             (Reason::BelowMark.into(), change.fingerprint)
         } else if change.operation == Operation::Truncate {
@@ -28,8 +33,14 @@ impl Case<'_> {
                 Occurrence::Next(n) | Occurrence::Again(n) => change.fingerprint.occurrence(n),
                 Occurrence::Uncounted => change.fingerprint,
             };
-            (self.judge_occurrence(source, row, change, name, occurrence)?, name)
+            match claimed {
+                Some(earlier) => (self.judge_claimed(source, row, &earlier, change)?, earlier.fingerprint),
+                None => (self.judge_occurrence(source, row, change, name, occurrence)?, name),
+            }
         };
+        if has_gtids {
+            self.follow_transactions(source, change.gtid, verdict, claimed);
+        }
 
         if change.operation == Operation::Delete && may_have_tombstone {
             let was_new = verdict.reason == Reason::New && self.standing().stirred < now;

@@ -3,9 +3,11 @@
 pub mod broker_replay;
 mod change;
 pub mod doubt;
+pub mod failover;
 pub mod identified;
 mod recall;
 pub mod rewind;
+pub mod runs;
 mod tombstone;
 mod truncate;
 
@@ -15,6 +17,7 @@ use super::memory::{Archive, Entry, Flags, Partitions, Source, Standing, Window}
 use super::settings::Treatment;
 use super::{Notice, Original, Reason, Settings, Verdict};
 use crate::change::{Event, Fingerprint, Reading, RowId};
+use crate::record::Headers;
 use crate::store::{StateError, Store};
 
 /// Stands in for the source of transaction markers, which name none.
@@ -39,6 +42,7 @@ pub struct Case<'a> {
     pub notices: &'a mut Vec<Notice>,
     pub partition: usize,
     pub offset: Option<i64>,
+    pub headers: Headers<'a>,
     pub treatment: Treatment,
     /// A name for the change's source, in case it is new.
     pub source_label: &'a str,

@@ -5,7 +5,7 @@ use floodmark_simulator::recordings;
 use crate::support::Place;
 
 #[test]
-fn the_outbox_router_cloud_events_messages_and_schema_changes_come_out_exact() {
+fn the_outbox_router_cloud_events_messages_schema_changes_and_a_failover_come_out_exact() {
     for recording in recordings::forms() {
         recording.assert_exact(&recording.numbers_of(&Place::new().run("dedup", &recording.text).ok().stdout));
     }
