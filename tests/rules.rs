@@ -4,13 +4,14 @@
 //! `keys-not-unique`, `replayed` or `no-partitions`. Most other lines are a record, and the reason that it must get:
 //!
 //! ```text
-//! [partition=N] [offset=N|none] [at=BROKER_TIME] [COMMIT:]POSITION[..LAST][@SOURCE_TIME] KEY ROW -> REASON
+//! [times=N] [partition=N] [offset=N|none] [at=BROKER_TIME] [COMMIT:]POSITION[..LAST][@SOURCE_TIME] KEY ROW -> REASON
 //! ```
 //!
 //! - A range is one record at each position. A COMMIT of 0 is unknown; without any, it is the position.
 //! - A KEY of `-` is none, and `*` is the position.
 //! - ROW is any word, or `delete`, `tombstone`, `truncate`, `marker` or `unreadable`.
 //! - `gap` skips an offset, whose record another filter has judged. `replays N` and `rewinds N` check the counters.
+//! - `remembered N`, as a last line, checks the first partition's share of the window.
 //! - The range of `full-in-range` is 100 to 200, with a pad from 50.
 
 use std::collections::HashMap;
@@ -18,7 +19,7 @@ use std::fs;
 
 use floodmark::dedup::{Delivery, Filter, Settings, Strategy, TimeRange};
 use floodmark::record::Record;
-use floodmark::store::MemoryStore;
+use floodmark::store::{MemoryStore, Pair, Space, Store, StoreError, Write};
 
 fn value(commit: Option<&str>, position: u64, time_ms: &str, row: &str) -> String {
     let op = match row {
@@ -36,20 +37,46 @@ fn value(commit: Option<&str>, position: u64, time_ms: &str, row: &str) -> Strin
     format!(r#"{{"after":{{"v":"{row}"}},"source":{{{place},"ts_ms":{time_ms}}},"op":"{op}"}}"#)
 }
 
+/// Fails a needless look into the archive, which would cost each such record a trip to the store.
+struct Strict {
+    pairs: MemoryStore,
+    has_archive: bool,
+}
+
+impl Store for Strict {
+    fn get(&mut self, keys: &[Vec<u8>]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
+        assert!(self.has_archive || keys.iter().all(|key| key[0] != Space::Archive as u8));
+        self.pairs.get(keys)
+    }
+
+    fn scan(&mut self, prefix: &[u8], start: &[u8], limit: u32) -> Result<Vec<Pair>, StoreError> {
+        self.pairs.scan(prefix, start, limit)
+    }
+
+    fn write(&mut self, batch: Vec<Write>) -> Result<(), StoreError> {
+        self.pairs.write(batch)
+    }
+}
+
 struct Case {
     settings: Settings,
     partitions: u32,
     shows_partitions: bool,
     /// Opens the filter anew for every line, to show that the store keeps all it needs.
     reopens: bool,
-    filter: Option<Filter<MemoryStore>>,
+    filter: Option<Filter<Strict>>,
     next_offsets: HashMap<u32, i64>,
 }
 
 impl Case {
-    fn filter(&mut self) -> &mut Filter<MemoryStore> {
-        let filter =
-            self.filter.get_or_insert_with(|| Filter::open(MemoryStore::default(), self.settings.clone()).unwrap());
+    fn filter(&mut self) -> &mut Filter<Strict> {
+        let filter = self.filter.get_or_insert_with(|| {
+            Filter::open(
+                Strict { pairs: MemoryStore::default(), has_archive: self.settings.strategy.archives() },
+                self.settings.clone(),
+            )
+            .unwrap()
+        });
         filter.set_partition_count("", self.partitions);
         if self.reopens {
             filter.commit(None).unwrap();
@@ -74,6 +101,11 @@ impl Case {
             ["no-partitions"] => self.shows_partitions = false,
             ["gap"] => *self.next_offsets.entry(0).or_default() += 1,
             ["replays", count] => return differing(self.filter().stats().unwrap().counters.replays, count),
+            ["remembered", count] => {
+                let mut store =
+                    self.filter.take().map(|mut it| it.commit(None).map(|()| it.into_store())).unwrap().unwrap();
+                return differing(floodmark::dedup::status(&mut store, "default").unwrap()[0].remembered.into(), count);
+            }
             ["rewinds", count] => return differing(self.filter().stats().unwrap().counters.rewinds, count),
             [positions, key, row, "->", expected] => return self.judge(&options, positions, key, row, expected),
             _ => panic!("{line:?} is neither a setting nor a record"),
@@ -92,7 +124,8 @@ impl Case {
             option("offset").map_or(Some(*self.next_offsets.entry(partition).or_default()), |it| it.parse().ok());
         let shown = self.shows_partitions.then_some(partition);
         let filter = self.filter();
-        for position in first.parse().unwrap()..=last.parse().unwrap() {
+        let times = option("times").map_or(1, |count| count.parse().unwrap());
+        for position in (first.parse().unwrap()..=last.parse().unwrap()).flat_map(|it| [it].repeat(times)) {
             let (key, value) =
                 (key.replace('-', "").replace('*', &format!("{position}")), value(commit, position, time_ms, row));
             let timestamp_ms = option("at").map(|time| time.parse().unwrap());

@@ -99,3 +99,17 @@ impl Case<'_> {
         Ok(Reason::BrokerReplay.into())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn offsets_up_to_the_end_of_a_forgotten_run_are_unknown() {
+        let mut drops = Drops::default();
+        (0..2 * MAX_RUNS as i64).for_each(|offset| drops.note(offset, offset % 2 == 1));
+        assert_eq!([0, 1].map(|offset| drops.contain(offset)), [Some(false), Some(true)]);
+        drops.note(10_000, true);
+        assert_eq!([1, 2, 3].map(|offset| drops.contain(offset)), [None, Some(false), Some(true)]);
+    }
+}
