@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand};
 use floodmark::limits::MAX_WINDOW;
 use floodmark_host::dedup::{DEFAULT_WINDOW, Identity, Locator, Settings, Strategy};
 
-use crate::{coordinate, dedup, reset, status, suppress};
+use crate::{coordinate, dedup, relay, reset, status, suppress};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,6 +29,7 @@ pub struct Arguments {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     Dedup(dedup::Arguments),
+    Relay(relay::Arguments),
     Suppress(suppress::Arguments),
     Oldest(suppress::OldestArguments),
     /// Decode, encode or compare Venice's change coordinates

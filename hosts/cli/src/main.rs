@@ -5,6 +5,7 @@ mod coordinate;
 mod dedup;
 mod input;
 mod manual;
+mod relay;
 mod report;
 mod reset;
 mod schemas;
@@ -32,6 +33,7 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<()> {
     match command {
         Command::Dedup(arguments) => dedup::run(&arguments),
+        Command::Relay(arguments) => relay::run(&arguments),
         Command::Suppress(arguments) => suppress::run(&arguments),
         Command::Oldest(arguments) => suppress::oldest(&arguments),
         Command::Coordinate(command) => coordinate::run(&command),

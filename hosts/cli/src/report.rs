@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result};
-use floodmark_host::dedup::{Counters, Reason};
+use floodmark_host::dedup::{Counters, Reason, Strategy};
 
 /// A hostile stream must not make the warnings grow without bound.
 const MAX_WARNINGS: usize = 1_000;
@@ -22,6 +22,12 @@ pub fn print(data: impl AsRef<[u8]>) -> Result<()> {
 pub fn say(message: impl Display) {
     let erase = if io::stderr().is_terminal() { ERASE_LINE } else { "" };
     let _ = io::stderr().write_all(format!("{erase}{message}\n").as_bytes());
+}
+
+pub fn warn_if_lossy(strategy: Strategy) {
+    if matches!(strategy, Strategy::Ordered | Strategy::FullInRange(_)) {
+        say(format_args!("warning: the strategy {} can lose changes that come out of order", strategy.name()));
+    }
 }
 
 /// Gives each warning once.

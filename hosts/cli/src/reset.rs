@@ -1,7 +1,7 @@
 //! `floodmark reset`.
 
 use anyhow::{Result, ensure};
-use floodmark_host::stores::{self, Access};
+use floodmark_host::stores::Access;
 
 use crate::{report, state};
 
@@ -10,12 +10,12 @@ use crate::{report, state};
 /// The next records of that topic are judged as if none had come before. No other process may have the state open.
 #[derive(Debug, clap::Args)]
 #[command(group = clap::ArgGroup::new("subject").required(true), after_help = "\
-Example:
+Examples:
+  floodmark reset --brokers localhost:9092 --group clean --topic shop.public.orders
   floodmark reset --state orders.state --topic shop.public.orders")]
 pub struct Arguments {
-    /// The state: a file, or a redis:// URL
-    #[arg(long, value_name = "PATH|URL")]
-    state: String,
+    #[command(flatten)]
+    location: state::Location,
 
     /// The topic to forget; "" for a dump that names none
     #[arg(long, value_name = "NAME", group = "subject")]
@@ -27,7 +27,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    state::with_instance(Some(&arguments.state), Access::Write, |instance| {
+    arguments.location.with_instance(Access::Write, |instance| {
         let (kind, name, was_known) = match (&arguments.topic, arguments.view.as_deref().unwrap_or_default()) {
             (Some(topic), _) => ("topic", topic.as_str(), instance.reset(state::STREAM, topic)?),
             (None, name) => {
@@ -37,7 +37,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 ("view", name, was_known)
             }
         };
-        let state = stores::display_name(&arguments.state);
+        let state = arguments.location.name()?;
         ensure!(was_known, "{state} has no {kind} {name:?}\n  `floodmark status` lists what it has");
         report::say(format_args!("forgot the {kind} {name:?}"));
         Ok(())

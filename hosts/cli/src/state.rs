@@ -1,14 +1,43 @@
 //! Starts the component on the store that `--state` names.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use floodmark_host::dedup::Settings;
-use floodmark_host::stores::{self, Access, MemoryStore, Store};
+use floodmark_host::stores::{self, Access, MemoryStore, RedbStore, Store};
 use floodmark_host::{Component, DEFAULT_MEMORY_LIMIT_BYTES, Error, Filter, Instance};
+
+use crate::relay;
 
 const MACHINE_CODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/floodmark.cwasm"));
 
 /// The stream that the program's filters use, in any store.
 pub const STREAM: &str = "default";
+
+/// The flags that name a state of any kind: a file, a Redis server, or a relay's topic.
+#[derive(Debug, clap::Args)]
+pub struct Location {
+    /// The state: a file, or a redis:// URL; for a relay's, pass --brokers and --group
+    #[arg(long, value_name = "PATH|URL", required_unless_present = "brokers", conflicts_with = "Address")]
+    state: Option<String>,
+
+    #[command(flatten)]
+    relay: Option<relay::Address>,
+}
+
+impl Location {
+    pub fn with_instance<T>(&self, access: Access, work: impl FnOnce(&mut Instance) -> Result<T>) -> Result<T> {
+        match &self.relay {
+            Some(address) => relay::with_instance(address, access, work),
+            None => with_instance(self.state.as_deref(), access, work),
+        }
+    }
+
+    pub fn name(&self) -> Result<String> {
+        match &self.relay {
+            Some(address) => Ok(address.state_topic()?),
+            None => Ok(stores::display_name(self.state.as_deref().unwrap_or_default())),
+        }
+    }
+}
 
 /// Returns the component. On another kind of processor than it was built on, it is compiled again.
 pub fn component() -> Result<Component, Error> {
@@ -30,6 +59,13 @@ pub fn open(location: Option<&str>, access: Access) -> Result<Box<dyn Store + Se
         Some(location) => stores::open(location, access)?,
         None => Box::new(MemoryStore::default()),
     })
+}
+
+/// Returns a store in a file that ends with the process.
+pub fn temporary() -> Result<RedbStore> {
+    // The directory goes at once, and the open file lives on without a name.
+    let directory = tempfile::tempdir().context("cannot make a temporary file; set TMPDIR")?;
+    Ok(RedbStore::open(directory.path().join("scratch"))?)
 }
 
 /// Adds the state's name to an error about its contents. The component does not know it.

@@ -18,12 +18,12 @@ const COORDINATE_VERSION: u8 = 3;
 /// Show where each partition and each view stands
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
-Example:
+Examples:
+  floodmark status --brokers localhost:9092 --group clean
   floodmark status --state orders.state --json | jq '.partitions[] | [.topic, .partition, .offset]'")]
 pub struct Arguments {
-    /// The state: a file, or a redis:// URL
-    #[arg(long, value_name = "PATH|URL")]
-    state: String,
+    #[command(flatten)]
+    location: state::Location,
 
     /// Print one JSON object
     #[arg(long)]
@@ -31,7 +31,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    state::with_instance(Some(&arguments.state), Access::Read, |instance| {
+    arguments.location.with_instance(Access::Read, |instance| {
         let (partitions, views) = (instance.status(state::STREAM)?, instance.views()?);
         let partitions: Vec<_> = partitions.into_iter().map(|it| (coordinate(instance, &it), it)).collect();
         report::print(if arguments.json { as_json(&partitions, &views)? } else { as_text(&partitions, &views) })

@@ -1,7 +1,9 @@
 //! Where the `full` strategies keep what leaves the window, when the run is to leave no state.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use floodmark_host::stores::{Pair, RedbStore, Store, StoreError, Write};
+
+use crate::state;
 
 /// Reads through to a stored state, and writes to a file that ends with the process.
 pub struct Scratch {
@@ -11,9 +13,7 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn over(stored: Box<dyn Store + Send>) -> Result<Self> {
-        // The directory goes at once, and the open file lives on without a name.
-        let directory = tempfile::tempdir().context("cannot make a temporary file; set TMPDIR, or pass --state")?;
-        Ok(Self { stored, written: RedbStore::open(directory.path().join("scratch"))? })
+        Ok(Self { stored, written: state::temporary()? })
     }
 }
 

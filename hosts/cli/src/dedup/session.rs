@@ -109,10 +109,7 @@ impl<'a> Session<'a> {
             Some(mark) => Some(Tracker::resume(input, &mark)?),
             None => is_exact.then(Tracker::default),
         };
-        if matches!(strategy, Strategy::Ordered | Strategy::FullInRange(_)) {
-            let name = strategy.name();
-            report::say(format_args!("warning: the strategy {name} can lose changes that come out of order"));
-        }
+        report::warn_if_lossy(strategy);
         let (archives, counters, warnings) = (strategy.archives(), Counters::default(), Warnings::default());
         Ok(Self {
             arguments,

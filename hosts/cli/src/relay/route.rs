@@ -1,0 +1,131 @@
+//! Which topics are read, and where their records go.
+
+use std::collections::BTreeSet;
+
+use regex::Regex;
+
+use crate::arguments::WrongUsage;
+
+const PLACEHOLDER: &str = "{topic}";
+const MAX_TOPIC_BYTES: usize = 249;
+const KAFKAS_OWN: [&str; 3] = ["__consumer_offsets", "__transaction_state", "__share_group_state"];
+
+#[derive(Debug)]
+pub struct Route {
+    pub named: BTreeSet<String>,
+    patterns: Vec<Regex>,
+    pub output: Template,
+    pub dropped: Option<Template>,
+    state_topic: String,
+}
+
+/// A topic's name, in which `{topic}` may stand once for the input's.
+#[derive(Debug, Clone)]
+pub struct Template(String);
+
+impl Route {
+    pub fn new(
+        from: &[String],
+        output: Template,
+        dropped: Option<Template>,
+        state_topic: &str,
+    ) -> Result<Self, WrongUsage> {
+        let (patterns, lists): (Vec<_>, Vec<_>) = from.iter().partition(|it| it.starts_with('^'));
+        let named = lists.iter().flat_map(|list| list.split(',')).map(topic_name).collect::<Result<_, _>>();
+        let patterns = patterns.into_iter().map(|it| Regex::new(it)).collect::<Result<_, _>>();
+        let route = Self {
+            named: named.map_err(|cause| WrongUsage(format!("--from: {cause}\n  a pattern begins with ^")))?,
+            patterns: patterns.map_err(|cause| WrongUsage(format!("--from: {cause}")))?,
+            output,
+            dropped,
+            state_topic: state_topic.into(),
+        };
+        let is_shared = |it: &Template| it.0 == route.output.0 || it.0 == state_topic;
+        if route.output.0 == state_topic || route.dropped.as_ref().is_some_and(is_shared) {
+            return Err(WrongUsage("--to, --dropped and --state-topic must name different topics".into()));
+        }
+        let writes = |topic: &&String| {
+            *topic == state_topic || route.templates().any(|it| route.named.iter().any(|from| it.fill(from) == **topic))
+        };
+        match route.named.iter().find(writes) {
+            Some(topic) => Err(WrongUsage(format!("the relay would both read and write the topic {topic}"))),
+            None => Ok(route),
+        }
+    }
+
+    pub fn has_patterns(&self) -> bool {
+        !self.patterns.is_empty()
+    }
+
+    /// Says whether a pattern takes this topic. None takes one that the relay might write.
+    pub fn matches(&self, topic: &str) -> bool {
+        let is_written = topic == self.state_topic || self.templates().any(|it| it.could_give(topic));
+        !is_written && !KAFKAS_OWN.contains(&topic) && self.patterns.iter().any(|it| it.is_match(topic))
+    }
+
+    fn templates(&self) -> impl Iterator<Item = &Template> {
+        [&self.output].into_iter().chain(&self.dropped)
+    }
+}
+
+impl Template {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        match topic_name(&text.replacen(PLACEHOLDER, "topic", 1)) {
+            Ok(_) if text != PLACEHOLDER => Ok(Self(text.into())),
+            _ => Err("give another topic's name, or a template such as {topic}.clean".into()),
+        }
+    }
+
+    pub fn fill(&self, topic: &str) -> String {
+        self.0.replace(PLACEHOLDER, topic)
+    }
+
+    fn could_give(&self, topic: &str) -> bool {
+        match self.0.split_once(PLACEHOLDER) {
+            Some((prefix, suffix)) => topic.strip_prefix(prefix).is_some_and(|rest| rest.ends_with(suffix)),
+            None => self.0 == topic,
+        }
+    }
+}
+
+pub fn topic_name(text: &str) -> Result<String, String> {
+    let name = text.trim();
+    let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+    if (1..=MAX_TOPIC_BYTES).contains(&name.len()) && name.bytes().all(is_legal) {
+        Ok(name.into())
+    } else {
+        Err(format!("{name:?} is no topic's name, which has 1 to {MAX_TOPIC_BYTES} of a-z, A-Z, 0-9, '.', '_' and '-'"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn route(from: &str, to: &str) -> Result<Route, WrongUsage> {
+        Route::new(&[from.into()], Template::parse(to).unwrap(), Template::parse("drops").ok(), "state")
+    }
+
+    #[test]
+    fn a_pattern_never_takes_what_the_relay_writes() {
+        let route = route("^.{1,99}", "{topic}.clean").unwrap();
+        let topics = ["orders", "orders.clean", "drops", "state", "__consumer_offsets"];
+        assert_eq!(topics.map(|topic| route.matches(topic)), [true, false, false, false, false]);
+    }
+
+    #[test]
+    fn a_route_that_feeds_itself_is_refused() {
+        for (from, to) in [("a", "a"), ("a, a.clean", "{topic}.clean"), ("state", "b"), ("a", "drops")] {
+            assert!(route(from, to).is_err(), "{from} to {to}");
+        }
+        assert_eq!(Vec::from_iter(route("a, b", "{topic}.clean").unwrap().named), ["a", "b"]);
+    }
+
+    #[test]
+    fn a_template_must_give_another_legal_name() {
+        for text in ["{topic}", "{table}.clean", "{topic}.{topic}", "", "a b"] {
+            assert!(Template::parse(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Tells the failures that pass from those that need a person.
+//!
+//! There is one way to recover: drop the clients and all that was not committed, and join the group again.
+
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+
+/// A failure that starting over may cure.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Setback(pub String);
+
+pub fn is_setback(error: &anyhow::Error) -> bool {
+    error.is::<Setback>() || code_of(error).is_some_and(|code| cure_for(code).is_none())
+}
+
+/// Adds the cure to an error of Kafka's that has one.
+pub fn with_cure(error: anyhow::Error) -> anyhow::Error {
+    match code_of(&error).and_then(cure_for) {
+        Some(cure) => anyhow::anyhow!("{error:#}\n  {cure}"),
+        None => error,
+    }
+}
+
+/// Says whether an error only reports on a connection, which the client makes again by itself.
+pub fn is_about_connection(error: &KafkaError) -> bool {
+    use Code::{AllBrokersDown, Authentication, BrokerTransportFailure, OperationTimedOut, Resolve, SSL};
+    let KafkaError::MessageConsumption(code) = error else { return false };
+    matches!(code, AllBrokersDown | BrokerTransportFailure | Resolve | OperationTimedOut | Authentication | SSL)
+}
+
+fn code_of(error: &anyhow::Error) -> Option<Code> {
+    match error.downcast_ref() {
+        Some(KafkaError::Transaction(cause)) => Some(cause.code()),
+        Some(KafkaError::AdminOp(code) | KafkaError::OffsetFetch(code)) => Some(*code),
+        Some(KafkaError::MessageConsumptionFatal(code)) => Some(*code),
+        Some(KafkaError::ClientConfig(..) | KafkaError::ClientCreation(_) | KafkaError::Nul(_)) => None,
+        Some(other) => other.rdkafka_error_code().or(Some(Code::Unknown)),
+        None => error.downcast_ref().copied(),
+    }
+}
+
+fn cure_for(code: Code) -> Option<&'static str> {
+    Some(match code {
+        Code::TopicAuthorizationFailed
+        | Code::GroupAuthorizationFailed
+        | Code::ClusterAuthorizationFailed
+        | Code::TransactionalIdAuthorizationFailed => "grant this user the rights that docs/relay.md lists",
+        Code::InvalidTransactionTimeout => "lower transaction.timeout.ms in the --config file",
+        Code::InvalidSessionTimeout => "set session.timeout.ms in the --config file to a time that the broker allows",
+        Code::InconsistentGroupProtocol | Code::InvalidGroupId => "pass a --group that only these relays use",
+        Code::FencedInstanceId => "give each relay a group.instance.id of its own",
+        Code::UnsupportedFeature | Code::UnsupportedVersion => "the relay needs Kafka 2.8 or later",
+        Code::InvalidTopic | Code::InvalidReplicationFactor | Code::PolicyViolation => {
+            "choose a name that the cluster allows, or create the topic yourself"
+        }
+        _ => return None,
+    })
+}
