@@ -1,0 +1,1 @@
+"""The relay on real Kafka, Kafka Connect, Debezium and PostgreSQL. `make/live.mk` runs all of this."""

@@ -1,0 +1,35 @@
+"""`make demo-live`: kills each part of a real pipeline once, and counts what comes out."""
+
+import tempfile
+from pathlib import Path
+
+from live.pipeline import pipeline
+from live.stack.broker import Broker
+from live.workload import TOPIC, Audit, audit
+
+CHANGES_PER_KILL = 5_000
+
+
+def main() -> None:
+    print("Starting Kafka, PostgreSQL, Debezium and two relays, on loopback.", flush=True)
+    with (
+        tempfile.TemporaryDirectory(prefix="floodmark-demo-") as home,
+        Broker(Path(home, "broker")) as broker,
+        pipeline(Path(home), broker) as live,
+    ):
+        for name, victim in [("Debezium", live.connect), ("a relay", live.group.relays[0]), ("Kafka", broker)]:
+            print(f"Making {CHANGES_PER_KILL:,} changes, and killing {name} with SIGKILL.", flush=True)
+            live.kill_during(CHANGES_PER_KILL, victim)
+        live.drain()
+        print(f"\nPostgreSQL committed {live.workload.changes:,} changes.")
+        for name, topic in [("Debezium's topic", TOPIC), ("The relays' topic", live.group.output)]:
+            found = audit(live.workload.ledger, live.group.kafka.read(topic))
+            print(f"{name} has {found.repeated:,} repeats, and lacks {found.lost:,} changes.")
+        print(f"\n$ floodmark status --brokers {broker.address} --group {live.group.name}")
+        print(live.group.command("status").stdout, end="")
+    if found != Audit():
+        raise SystemExit("error: the relays' topic differs from what was committed")
+
+
+if __name__ == "__main__":
+    main()

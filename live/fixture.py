@@ -1,0 +1,59 @@
+"""A relay's state as a release wrote it, which later releases must open. `make relay-fixture` writes it again."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from confluent_kafka import TopicPartition
+
+from live.changes import inserts
+from live.stack.broker import Broker
+from live.stack.kafka import Kafka, Record
+from live.stack.process import ROOT
+from live.stack.relay import Group
+
+PATH = ROOT / "testdata/state/kafka-v1.json"
+SOURCE, CHANGES = "fixture.orders", range(30)
+
+# The window is smaller than the input, so the state has an archive as well.
+FLAGS = ("--strategy", "full", "--window", 12)
+
+
+def save(group: Group) -> None:
+    kafka, topic_id = group.kafka, group.kafka.topic_id(SOURCE)
+    offsets = sorted(kafka.offsets(group.name, SOURCE).items())
+    fixture = {
+        "state_partitions": len(kafka.partitions(group.state)),
+        "state": [[it.partition, (it.key or b"").hex(), it.value and it.value.hex()] for it in kafka.read(group.state)],
+        "offsets": [[number, it.offset, (it.metadata or "").replace(topic_id, "{id}")] for number, it in offsets],
+    }
+    PATH.parent.mkdir(exist_ok=True)
+    PATH.write_text(json.dumps(fixture, indent=1) + "\n")
+
+
+def load(group: Group) -> None:
+    """Leaves the cluster as the relay that wrote the fixture left it, but for the output."""
+    fixture, kafka = json.loads(PATH.read_text()), group.kafka
+    group.create_topics()
+    group.write(inserts(CHANGES))
+    kafka.create(group.state, fixture["state_partitions"], {"cleanup.policy": "compact"})
+    state = [Record(home, bytes.fromhex(key), value and bytes.fromhex(value)) for home, key, value in fixture["state"]]
+    kafka.write(group.state, state)
+    notes = [(number, offset, note.format(id=kafka.topic_id(SOURCE))) for number, offset, note in fixture["offsets"]]
+    kafka.move_offsets(group.name, [TopicPartition(SOURCE, *it) for it in notes])
+
+
+def main() -> None:
+    with (
+        tempfile.TemporaryDirectory(prefix="floodmark-fixture-") as home,
+        Broker(Path(home, "broker")) as broker,
+        Group(Kafka(broker.address), Path(home), "fixture", SOURCE) as group,
+    ):
+        group.create_topics()
+        group.write(inserts(CHANGES))
+        group.relay_all(*FLAGS)
+        save(group)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""PostgreSQL, Debezium, Kafka and two relays, any of which can be killed while changes flow."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from live.stack.broker import Broker
+from live.stack.debezium import Connect, postgres
+from live.stack.kafka import Kafka
+from live.stack.process import Process, wait_for
+from live.stack.relay import Group
+from live.workload import TOPIC, Workload, audit
+
+
+@dataclass
+class Pipeline:
+    workload: Workload
+    connect: Connect
+    group: Group
+
+    def kill_during(self, changes: int, victim: Process) -> None:
+        """Kills the victim as soon as the first of these changes reach the output, and starts it again."""
+        kafka, output = self.group.kafka, self.group.output
+        size = kafka.size(output)
+        with ThreadPoolExecutor() as pool:
+            writing = pool.submit(self.workload.run, changes)
+            wait_for("more output", lambda: self.check_relays() and kafka.size(output) > size, pause_seconds=0.01)
+            victim.kill()
+            victim.start()
+            writing.result()
+
+    def check_relays(self) -> bool:
+        for relay in self.group.relays:
+            relay.check_is_running()
+        return True
+
+    def drain(self) -> None:
+        """Waits until all that was committed has been relayed."""
+        kafka, sizes = self.group.kafka, [-1]
+
+        def has_every_change() -> bool:
+            # Reading the topic is dear, so wait until it has stopped growing.
+            sizes.append(kafka.size(TOPIC))
+            return sizes[-1] == sizes[-2] and not audit(self.workload.ledger, kafka.read(TOPIC)).lost
+
+        wait_for("Debezium to send every change", has_every_change, pause_seconds=1)
+        self.group.catch_up(self.group.relays[0])
+
+
+@contextmanager
+def pipeline(home: Path, broker: Broker) -> Iterator[Pipeline]:
+    with (
+        postgres() as port,
+        closing(Workload(port)) as workload,
+        Group(Kafka(broker.address), home, "clean", TOPIC) as group,
+    ):
+        group.create_topics(partitions=4)
+        group.start()
+        group.start()
+        with Connect(home / "connect", broker, port) as connect:
+            # Until Debezium has saved a place, a kill makes it start afresh and skip changes.
+            workload.run(500)
+            wait_for("Debezium to save its place", lambda: connect.offsets.exists() and group.kafka.size(TOPIC))
+            yield Pipeline(workload, connect, group)

@@ -1,0 +1,1 @@
+"""Starts, kills and asks the servers. Each listens on loopback only."""

@@ -1,0 +1,141 @@
+"""Kills and pauses cost neither a change nor a repeat."""
+
+import signal
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+
+from live.changes import inserts
+from live.pipeline import pipeline
+from live.stack.broker import Broker
+from live.stack.kafka import by_partition
+from live.stack.process import wait_for
+from live.stack.relay import BROKEN_PROGRAM, Group, Relay
+from live.workload import TOPIC, Audit, audit
+
+
+def test_every_change_comes_out_once_and_in_order_while_everything_is_killed(broker: Broker, tmp_path: Path) -> None:
+    with pipeline(tmp_path, broker) as live:
+        first, second = live.group.relays
+        victims = [live.connect, first, broker, second] * 3
+        for victim in victims:
+            live.kill_during(100_000 // len(victims), victim)
+        live.drain()
+
+        assert live.workload.changes >= 100_000
+        assert audit(live.workload.ledger, live.group.kafka.read(TOPIC)).repeated > 0
+        assert audit(live.workload.ledger, live.group.read()) == Audit(lost=0, repeated=0, rows_out_of_order=0)
+
+
+class Feed:
+    """Writes new changes, each time after a replay of the last ones."""
+
+    def __init__(self, group: Group) -> None:
+        self.group, self.changes = group, 0
+
+    def more(self) -> None:
+        self.group.write(inserts(range(max(self.changes - 500, 0), self.changes + 3_000)))
+        self.changes += 3_000
+
+    def freeze(self, relay: Relay, is_wanted: Callable[[], bool]) -> None:
+        """Feeds the relay until it is caught, and stopped, at the wanted point of a transaction."""
+
+        def is_caught() -> bool:
+            relay.child.send_signal(signal.SIGSTOP)
+            self.more()
+            # The relay runs a moment at a time, so that this does not depend on who is faster.
+            while not self.group.kafka.has_read(self.group.name, self.group.source):
+                relay.check_is_running()
+                relay.child.send_signal(signal.SIGCONT)
+                time.sleep(0.002)
+                relay.child.send_signal(signal.SIGSTOP)
+                # The second look comes after the requests that were on their way.
+                if is_wanted():
+                    time.sleep(0.5)
+                    if is_wanted():
+                        return True
+            return False
+
+        wait_for("an open transaction", is_caught)
+
+    def lost_and_repeated(self) -> tuple[int, int]:
+        wanted, given = by_partition(inserts(range(self.changes))), self.group.read()
+        lost, repeated = len(set(wanted) - set(given)), len(given) - len(set(given))
+        assert lost or repeated or given == wanted
+        return lost, repeated
+
+
+def kill_while_writing_output(group: Group) -> tuple[int, int]:
+    # With an id of its own, a relay takes its predecessor's place at once.
+    feed, relay = Feed(group), group.start(settings={"group.instance.id": "one"})
+    for _ in range(3):
+        feed.freeze(relay.says("relaying"), lambda: group.kafka.has_open_transaction(group.output))
+        relay.kill()
+        relay.start()
+    feed.more()
+    group.catch_up(relay)
+    return feed.lost_and_repeated()
+
+
+def pause_past_the_session(group: Group, has_written_state: bool) -> tuple[int, int]:
+    def is_wanted() -> bool:
+        is_open = group.kafka.has_open_transaction
+        return is_open(group.output) and is_open(group.state) == has_written_state
+
+    # The transaction outlives the pause, so only the group's fence can stop it.
+    feed, paused = Feed(group), group.start(settings={"transaction.timeout.ms": 120_000}).says("relaying")
+    feed.freeze(paused, is_wanted)
+    successor = group.start()
+    wait_for("the successor to own all", lambda: group.kafka.owners(group.name) == {successor.home.name})
+    feed.more()
+    if has_written_state:
+        successor.says("waiting for an open transaction")
+        assert "relaying" not in successor.log
+    else:
+        group.catch_up(successor)
+
+    paused.child.send_signal(signal.SIGCONT)
+    wait_for("both to own some", lambda: len(group.kafka.owners(group.name)) == 2)
+    feed.more()
+    group.catch_up(paused)
+    return feed.lost_and_repeated()
+
+
+def test_a_relay_killed_in_a_transaction_loses_and_repeats_nothing(group: Group) -> None:
+    assert kill_while_writing_output(group) == (0, 0)
+
+
+@pytest.mark.parametrize("has_written_state", [False, True])
+def test_a_relay_paused_past_its_session_writes_nothing_twice(group: Group, has_written_state: bool) -> None:
+    assert pause_past_the_session(group, has_written_state) == (0, 0)
+
+
+def test_a_build_that_commits_state_first_loses_changes_when_killed(group: Group) -> None:
+    group.program = BROKEN_PROGRAM
+    lost, _ = kill_while_writing_output(group)
+    assert lost > 0
+
+
+def test_a_build_that_commits_state_first_loses_changes_when_paused(group: Group) -> None:
+    group.program = BROKEN_PROGRAM
+    lost, _ = pause_past_the_session(group, has_written_state=False)
+    assert lost > 0
+
+
+def test_a_broker_that_goes_away_is_waited_for(group: Group, broker: Broker) -> None:
+    feed, relay, stopped = Feed(group), group.start(), group.start()
+    feed.more()
+    group.catch_up(relay)
+    broker.kill()
+    try:
+        relay.says("no broker answers")
+        assert relay.get("/health")[0] == 503
+        assert stopped.stop() == 0
+    finally:
+        broker.start()
+    feed.more()
+    group.catch_up(relay)
+    assert feed.lost_and_repeated() == (0, 0)
+    wait_for("good health", lambda: relay.get("/health")[0] == 200)
