@@ -20,11 +20,7 @@ def measure(group: Group, strategy: str, records: int) -> tuple[float, str]:
     """Returns the records per second, and what a relay says when it restores that state."""
     relay = group.start("--strategy", strategy, "--create-topics").says("relaying")
     began = time.monotonic()
-
-    def is_done() -> bool:
-        return sum(count for name, count in relay.metrics().items() if name.startswith("records_total")) == records
-
-    wait_for("the relay to finish", is_done)
+    wait_for("the relay to finish", lambda: relay.records() == records)
     speed = records / (time.monotonic() - began)
     relay.stop()
     restored = re.findall("restored .*", relay.start().says("restored").log)[0]

@@ -13,7 +13,13 @@ HEADERS = (("__debezium.context.connectorName", b"postgresql"),)
 
 def insert(number: int, partitions: int = 3, note: str = "fragile") -> Record:
     ms = 1_700_000_000_000 + number
-    value = VALUE % {"id": number, "amount": number * 7_919 % 100_003, "note": note, "ms": ms, "lsn": 1_000 + 8 * number}
+    value = VALUE % {
+        "id": number,
+        "amount": number * 7_919 % 100_003,
+        "note": note,
+        "ms": ms,
+        "lsn": 1_000 + 8 * number,
+    }
     return Record(number % partitions, b'{"id":%d}' % number, value.encode(), ms, HEADERS)
 
 

@@ -22,19 +22,25 @@ class Pipeline:
 
     def kill_during(self, changes: int, victim: Process) -> None:
         """Kills the victim as soon as the first of these changes reach the output, and starts it again."""
+        self.trickle_until_all_work()
         kafka, output = self.group.kafka, self.group.output
         size = kafka.size(output)
         with ThreadPoolExecutor() as pool:
             writing = pool.submit(self.workload.run, changes)
-            wait_for("more output", lambda: self.check_relays() and kafka.size(output) > size, pause_seconds=0.01)
+            wait_for("more output", lambda: kafka.size(output) > size + changes // 10, pause_seconds=0.005)
             victim.kill()
             victim.start()
             writing.result()
 
-    def check_relays(self) -> bool:
-        for relay in self.group.relays:
-            relay.check_is_running()
-        return True
+    def trickle_until_all_work(self) -> None:
+        """A kill tells little if it finds the pipeline still recovering from the last."""
+        before = {relay: relay.records() for relay in self.group.relays}
+
+        def all_work() -> bool:
+            self.workload.run(20)
+            return all(relay.records() > records for relay, records in before.items())
+
+        wait_for("each relay to commit", all_work, pause_seconds=0.3)
 
     def drain(self) -> None:
         """Waits until all that was committed has been relayed."""

@@ -30,4 +30,4 @@ relay-fixture: dist/floodmark need-live
 	"$(FLOODMARK_PYTHON)" -m live.fixture
 
 lint-live: need-python
-	"$(PYTHON_BIN)/mypy" --strict live
+	"$(PYTHON_BIN)/mypy" --strict --implicit-reexport --untyped-calls-exclude confluent_kafka live

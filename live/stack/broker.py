@@ -1,8 +1,10 @@
-"""Apache Kafka, as one node. Beside its plain port it has one that wants TLS and a login."""
+"""Apache Kafka, as one broker and its controller. One port is plain, and one wants TLS and a login."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Self
 
-from live.stack.process import HOST, Process, free_port, java, run, write_properties
+from live.stack.process import HOST, Process, free_port, java, run, wait_for, write_properties
 
 USER, PASSWORD = "relay", "not-for-any-log"
 STORE_PASSWORD = "changeit"
@@ -14,14 +16,16 @@ class Broker(Process):
         self.address, self.secure_address, controller = (f"{HOST}:{free_port()}" for _ in range(3))
         self.certificate = make_certificate(home)
         login = f'org.apache.kafka.common.security.plain.PlainLoginModule required user_{USER}="{PASSWORD}";'
-        settings = {
-            "process.roles": "broker,controller",
-            "node.id": 1,
-            "controller.quorum.voters": f"1@{controller}",
+        shared = {
+            "controller.quorum.voters": f"0@{controller}",
             "controller.listener.names": "CONTROLLER",
-            "listeners": f"PLAINTEXT://{self.address},SASL_SSL://{self.secure_address},CONTROLLER://{controller}",
             "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
-            "log.dirs": home / "data",
+            "broker.heartbeat.interval.ms": 500,
+            "broker.session.timeout.ms": 4_000,
+            "controller.quorum.append.linger.ms": 0,
+        }
+        settings = {
+            "listeners": f"PLAINTEXT://{self.address},SASL_SSL://{self.secure_address}",
             "auto.create.topics.enable": "false",
             "sasl.enabled.mechanisms": "PLAIN",
             "listener.name.sasl_ssl.plain.sasl.jaas.config": login,
@@ -36,8 +40,6 @@ class Broker(Process):
             "log.retention.ms": -1,
             "log.message.timestamp.after.max.ms": 2**63 - 1,
             # The rest shortens the wait after a kill, and saves memory.
-            "broker.heartbeat.interval.ms": 500,
-            "broker.session.timeout.ms": 4_000,
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1_000,
             "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
@@ -45,10 +47,36 @@ class Broker(Process):
             "log.cleaner.dedupe.buffer.size": 8 << 20,
             "log.index.size.max.bytes": 1 << 20,
         }
-        properties = write_properties(home / "server.properties", settings)
-        run(java("kafka.tools.StorageTool", "format", "-t", "floodmark-live-cluster", "-c", properties), home)
-        command = java("kafka.Kafka", properties, is_tuned_for_start=is_tuned_for_start)
+        own = {"listeners": f"CONTROLLER://{controller}"}
+        self.controller = Process(home / "controller", java(*node(home / "controller", "controller", 0, shared | own)))
+        command = java(*node(home, "broker", 1, shared | settings), is_tuned_for_start=is_tuned_for_start)
         super().__init__(home, command, ready="Kafka Server started")
+
+    def start(self) -> Self:
+        if self.starts:
+            # A broker that comes back before it is fenced acts as its old self for a moment. If it ends a
+            # transaction just then, it can skip the markers, and leave the transaction open for good.
+            wait_for("the controller to fence the broker", self.is_fenced)
+        else:
+            self.controller.start()
+        return super().start()
+
+    def is_fenced(self) -> bool:
+        log = self.controller.log
+        return log.rfind("Fencing broker") > log.rfind("unfence has been granted")
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+        self.controller.kill()
+
+
+def node(home: Path, role: str, number: int, settings: Mapping[str, object]) -> tuple[str, Path]:
+    """Prepares a node's directory, and returns its main class and its settings."""
+    home.mkdir(exist_ok=True)
+    own = {"process.roles": role, "node.id": number, "log.dirs": home / "data"}
+    properties = write_properties(home / "server.properties", {**own, **settings})
+    run(java("kafka.tools.StorageTool", "format", "-t", "floodmark-live-cluster", "-c", properties), home)
+    return "kafka.Kafka", properties
 
 
 def make_certificate(home: Path) -> Path:

@@ -22,7 +22,9 @@ def postgres() -> Iterator[int]:
         home = Path(directory)
         if user:
             shutil.chown(home, user)
-        run([programs / "initdb", "--no-sync", "--no-locale", "--auth=trust", "--username=postgres", "data"], home, user)
+        run(
+            [programs / "initdb", "--no-sync", "--no-locale", "--auth=trust", "--username=postgres", "data"], home, user
+        )
         settings = ["--wal_level=logical", "--fsync=off", "--unix_socket_directories="]
         command = [programs / "postgres", "-D", "data", "-h", HOST, "-p", port, *settings]
         with Process(home, command, ready="ready to accept connections", user=user) as server:

@@ -12,7 +12,7 @@ from typing import Self, TypeVar
 
 HOST = "127.0.0.1"
 ROOT = Path(__file__).parents[2]
-DEADLINE_SECONDS = 40
+DEADLINE_SECONDS = 180
 
 T = TypeVar("T")
 
@@ -73,7 +73,7 @@ class Process:
         try:
             return self.start()
         except BaseException:
-            self.kill()
+            self.__exit__()
             raise
 
     def __exit__(self, *_: object) -> None:

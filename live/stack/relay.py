@@ -30,6 +30,11 @@ class Relay(Process):
         samples = (line.split() for line in self.get("/metrics")[1].splitlines() if not line.startswith("#"))
         return {name.removeprefix("floodmark_"): int(value) for name, value in samples}
 
+    def records(self) -> int:
+        """Returns how many it has committed."""
+        self.check_is_running()
+        return sum(count for name, count in self.metrics().items() if name.startswith("records_total"))
+
     def fails(self, *texts: str) -> None:
         assert self.exit_status() == 1, self.log
         assert all(text in self.log.partition("error: ")[2] for text in texts), self.log

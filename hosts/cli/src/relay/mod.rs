@@ -39,6 +39,7 @@ use self::metrics::Metrics;
 use self::route::{Route, Template};
 use self::session::Session;
 use crate::arguments::FilterArguments;
+use crate::schemas::{self, Schemas};
 use crate::{report, state};
 
 const PAUSE_AFTER_SETBACK: Duration = Duration::from_secs(1);
@@ -84,6 +85,9 @@ pub struct Arguments {
     metrics: Option<String>,
 
     #[command(flatten)]
+    schemas: schemas::Arguments,
+
+    #[command(flatten)]
     filter: FilterArguments,
 }
 
@@ -92,6 +96,7 @@ struct Relay {
     cluster: Cluster,
     route: Route,
     settings: Settings,
+    schemas: RefCell<Schemas>,
     state_topic: String,
     creates_topics: bool,
     is_dry_run: bool,
@@ -118,6 +123,7 @@ impl Relay {
         settings.truncates_by_partition = true;
         let state_topic = arguments.address.state_topic()?;
         let route = Route::new(&arguments.from, arguments.to.clone(), arguments.dropped.clone(), &state_topic)?;
+        let schemas = Schemas::open(&arguments.schemas)?.into();
         report::warn_if_lossy(settings.strategy);
         signal::watch()?;
         let metrics = Metrics::default();
@@ -129,7 +135,7 @@ impl Relay {
         // Later on, a topic that is missing is waited for: it may be about to be made again.
         topics::check_named_inputs(&route, &cluster.describe(&route.named).map_err(setback::with_cure)?)?;
         let (creates_topics, is_dry_run, rewritten) = (arguments.create_topics, arguments.dry_run, RefCell::default());
-        Ok(Self { cluster, route, settings, state_topic, creates_topics, is_dry_run, metrics, rewritten })
+        Ok(Self { cluster, route, settings, schemas, state_topic, creates_topics, is_dry_run, metrics, rewritten })
     }
 
     /// Returns what has ended it.
@@ -138,7 +144,10 @@ impl Relay {
             match signal::check().and_then(|()| Session::open(self)?.run()) {
                 Ok(()) => report::say("the input topics have changed"),
                 Err(error) if setback::is_setback(&error) => {
-                    report::say(format_args!("warning: {error:#}; starting over from the last commit"));
+                    report::say(format_args!(
+                        "warning: {}; starting over from the last commit",
+                        setback::spell(&error)
+                    ));
                     self.metrics
                         .update(|figures| (figures.setbacks, figures.last_at_work) = (figures.setbacks + 1, None));
                     thread::sleep(PAUSE_AFTER_SETBACK);

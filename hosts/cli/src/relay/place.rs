@@ -63,7 +63,8 @@ fn digest(record: &impl Message) -> u64 {
 
 impl Committed {
     pub fn parse(next: i64, note: &str) -> Self {
-        match note.split(' ').collect::<Vec<_>>()[..] {
+        // Python's client adds a zero byte to a note that it copies.
+        match note.trim_end_matches('\0').split(' ').collect::<Vec<_>>()[..] {
             // Some tools keep the note when they move the offset.
             [NOTE_FORMAT, topic_id, noted, witness] if noted.parse() == Ok(next) => {
                 Self::ByRelay(Place { topic_id: topic_id.into(), next, witness: u64::from_str_radix(witness, 16).ok() })

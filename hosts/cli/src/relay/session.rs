@@ -3,18 +3,13 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use floodmark_host::stores::Write;
-use rdkafka::consumer::ConsumerGroupMetadata;
 
-use super::cluster::Partition;
 use super::group::{Member, Rebalance};
 use super::native::Topic;
-use super::place::Place;
 use super::setback::Setback;
 use super::state_topic::StateTopic;
 use super::tenure::Tenure;
 use super::topics::{self, Inputs};
-use super::writer::Writer;
 use super::{Relay, signal};
 use crate::report;
 
@@ -26,7 +21,6 @@ pub struct Session<'a> {
     inputs: Inputs,
     /// None in a dry run.
     pub state_topic: Option<StateTopic>,
-    pub writer: Writer,
     pub member: Member,
 }
 
@@ -39,8 +33,7 @@ impl<'a> Session<'a> {
         }
         topics::check_outputs(cluster, &relay.route, &inputs, relay.creates_topics)?;
         let state_topic = (!relay.is_dry_run).then(|| StateTopic::find_or_create(cluster, &relay.state_topic));
-        let (state_topic, writer) = (state_topic.transpose()?, Writer::start(cluster)?);
-        Ok(Self { relay, state_topic, writer, member: Member::join(cluster, &inputs)?, inputs })
+        Ok(Self { relay, state_topic: state_topic.transpose()?, member: Member::join(cluster, &inputs)?, inputs })
     }
 
     /// Returns once the input topics have changed.
@@ -71,19 +64,5 @@ impl<'a> Session<'a> {
 
     pub fn input(&self, topic: &str) -> Result<&Topic, Setback> {
         self.inputs.get(topic).ok_or_else(|| Setback(format!("the group has assigned {topic}, which is no input")))
-    }
-
-    /// Ends the open transaction, with the state and the places that its output has led to.
-    pub fn commit<'p>(
-        &self,
-        state: &[Write],
-        places: impl IntoIterator<Item = (&'p Partition, &'p Place)>,
-        fence: &ConsumerGroupMetadata,
-    ) -> Result<()> {
-        if let Some(topic) = &self.state_topic {
-            self.writer.send_state(topic, state)?;
-        }
-        self.writer.send_places(places, fence)?;
-        self.writer.commit()
     }
 }

@@ -13,10 +13,17 @@ pub fn is_setback(error: &anyhow::Error) -> bool {
     error.is::<Setback>() || code_of(error).is_some_and(|code| cure_for(code).is_none())
 }
 
+/// Spells an error and its causes. Kafka's errors end with their code, and then give it again as their cause.
+pub fn spell(error: &anyhow::Error) -> String {
+    let kafkas = error.chain().position(|cause| cause.is::<KafkaError>());
+    let causes = error.chain().take(kafkas.map_or(usize::MAX, |place| place + 1));
+    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
 /// Adds the cure to an error of Kafka's that has one.
 pub fn with_cure(error: anyhow::Error) -> anyhow::Error {
     match code_of(&error).and_then(cure_for) {
-        Some(cure) => anyhow::anyhow!("{error:#}\n  {cure}"),
+        Some(cure) => anyhow::anyhow!("{}\n  {cure}", spell(&error)),
         None => error,
     }
 }

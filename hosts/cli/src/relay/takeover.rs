@@ -11,6 +11,7 @@ use super::group::Assignment;
 use super::place::{Facts, Place};
 use super::session::Session;
 use super::state_topic::is_owned_by;
+use super::writer::Writer;
 use crate::{report, state};
 
 const KEYS_PER_TRANSACTION: u32 = 10_000;
@@ -18,7 +19,11 @@ const KEYS_PER_TRANSACTION: u32 = 10_000;
 pub type Places = BTreeMap<Partition, Place>;
 
 /// Returns the state of the partitions, and where each goes on.
-pub fn take_over(session: &Session<'_>, assignment: &Assignment) -> Result<(Box<dyn Store + Send>, Places)> {
+pub fn take_over(
+    session: &Session<'_>,
+    writer: &Writer,
+    assignment: &Assignment,
+) -> Result<(Box<dyn Store + Send>, Places)> {
     let (relay, partitions) = (session.relay, &assignment.partitions);
     let mut store: Box<dyn Store + Send> = if relay.settings.strategy.archives() {
         Box::new(state::temporary()?)
@@ -57,7 +62,7 @@ pub fn take_over(session: &Session<'_>, assignment: &Assignment) -> Result<(Box<
         places.insert(partition.clone(), place);
     }
     if !void.is_empty() {
-        forget(session, assignment, &places, &void, &mut store)?;
+        forget(session, writer, assignment, &places, &void, &mut store)?;
         relay.metrics.update(|figures| figures.forgotten += void.len() as u64);
     }
     relay.rewritten.take();
@@ -67,6 +72,7 @@ pub fn take_over(session: &Session<'_>, assignment: &Assignment) -> Result<(Box<
 /// If this stops half way, what is left of the state still disagrees with the offsets, and goes at the next takeover.
 fn forget(
     session: &Session<'_>,
+    writer: &Writer,
     assignment: &Assignment,
     places: &Places,
     void: &BTreeSet<Partition>,
@@ -78,8 +84,9 @@ fn forget(
         let next = page.last().map(|(last, _)| [last.as_slice(), &[0]].concat());
         let deletes: Vec<Write> =
             page.into_iter().filter(|it| is_owned_by(&it.0, void)).map(|it| (it.0, None)).collect();
-        session.writer.begin()?;
-        session.commit(&deletes, places.iter().filter(|(partition, _)| void.contains(partition)), &assignment.fence)?;
+        let moved = places.iter().filter(|(partition, _)| void.contains(partition));
+        writer.begin()?;
+        writer.commit_with(session.state_topic.as_ref(), &deletes, moved, &assignment.fence)?;
         store.write(deletes)?;
         let Some(next) = next else { return Ok(()) };
         start = next;

@@ -16,7 +16,7 @@ use super::records::{self, Incoming};
 use super::session::Session;
 use super::setback::Setback;
 use super::takeover::{self, Places};
-use super::writer::Refusal;
+use super::writer::{Refusal, Writer};
 use crate::report::{self, Warnings, counted};
 use crate::state;
 
@@ -28,6 +28,7 @@ const RECORDS_PER_CALL: usize = 512;
 pub struct Tenure<'a> {
     session: &'a Session<'a>,
     fence: ConsumerGroupMetadata,
+    writer: Writer,
     places: Places,
     filter: Filter,
     unsent: Unsent,
@@ -44,8 +45,8 @@ impl<'a> Tenure<'a> {
             report::say("standing by: other relays have all the partitions");
             return Ok(None);
         }
-        let began = Instant::now();
-        let (store, places) = takeover::take_over(session, &assignment)?;
+        let (began, writer) = (Instant::now(), Writer::start(&session.relay.cluster)?);
+        let (store, places) = takeover::take_over(session, &writer, &assignment)?;
         let (mirror, unsent) = Mirror::over(store);
         let mut filter = state::open_filter(mirror, session.relay.settings.clone())?;
         for topic in places.keys().map(|(topic, _)| topic).collect::<BTreeSet<_>>() {
@@ -61,7 +62,7 @@ impl<'a> Tenure<'a> {
         ));
         let gauged = (began, stats.counters.replays, stats.counters.rewinds);
         let (batch, warnings) = Default::default();
-        Ok(Some(Self { session, fence: assignment.fence, places, filter, unsent, batch, warnings, gauged }))
+        Ok(Some(Self { session, fence: assignment.fence, writer, places, filter, unsent, batch, warnings, gauged }))
     }
 
     pub fn relay(&mut self, records: &[BorrowedMessage<'_>]) -> Result<()> {
@@ -94,14 +95,15 @@ impl<'a> Tenure<'a> {
     /// A broker refuses whole batches. Halving finds the record at fault, and commits all that came before it.
     fn relay_or_halve(&mut self, records: &[Incoming<'_>]) -> Result<()> {
         let verdicts = self.judge(records)?;
-        self.session.writer.begin()?;
+        self.writer.begin()?;
         #[cfg(feature = "broken-on-purpose")]
-        self.commit(records).and_then(|()| self.session.writer.begin())?;
+        self.commit(records).and_then(|()| self.writer.begin())?;
         let refusal = match self.write(records, &verdicts) {
             Ok(()) => return self.commit(records).map(|()| self.count(records, &verdicts)),
             Err(error) => error.downcast::<Refusal>()?,
         };
-        self.session.writer.abort()?;
+        // A producer that was refused has a gap in its sequence numbers, so its next transaction would fail too.
+        self.writer = Writer::start(&self.session.relay.cluster)?;
         self.filter.rollback()?;
         if let [record] = records {
             let (topic, number, offset) = (record.topic(), record.partition(), record.offset());
@@ -120,7 +122,7 @@ impl<'a> Tenure<'a> {
         let mut verdicts = Vec::with_capacity(records.len());
         for records in records.chunks(RECORDS_PER_CALL) {
             records::pack(records, &mut self.batch);
-            verdicts.extend(self.filter.judge_batch(&self.batch)?);
+            verdicts.extend(self.session.relay.schemas.borrow_mut().judge(&mut self.filter, &self.batch)?);
         }
         for notice in self.filter.take_notices()? {
             self.warnings.warn(&format!("{} {}", notice.kind, notice.subject), notice.message);
@@ -129,7 +131,7 @@ impl<'a> Tenure<'a> {
     }
 
     fn write(&self, records: &[Incoming<'_>], verdicts: &[Verdict]) -> Result<()> {
-        let (relay, writer, mut verdicts) = (self.session.relay, &self.session.writer, verdicts.iter());
+        let (relay, writer, mut verdicts) = (self.session.relay, &self.writer, verdicts.iter());
         for run in records::runs(records) {
             let output = relay.route.output.fill(run[0].topic());
             let dropped = relay.route.dropped.as_ref().map(|template| template.fill(run[0].topic()));
@@ -154,7 +156,8 @@ impl<'a> Tenure<'a> {
             moved.insert(partition);
         }
         self.filter.commit(None)?;
-        self.session.commit(&self.unsent.take(), moved.iter().map(|it| (it, &self.places[it])), &self.fence)
+        let places = moved.iter().map(|partition| (partition, &self.places[partition]));
+        self.writer.commit_with(self.session.state_topic.as_ref(), &self.unsent.take(), places, &self.fence)
     }
 
     fn count(&self, records: &[Incoming<'_>], verdicts: &[Verdict]) {

@@ -69,6 +69,7 @@ impl ProducerContext for Deliveries {
 }
 
 impl Writer {
+    /// Ends any transaction that this relay has left open.
     pub fn start(cluster: &Cluster) -> Result<Self> {
         let mut config = cluster.config();
         let id = format!("floodmark-{}-{}", cluster.group, config.get("group.instance.id").unwrap_or(&PROCESS_ID));
@@ -114,12 +115,15 @@ impl Writer {
         self.0.context().failure().take().map_or(Ok(()), Err)
     }
 
-    /// Adds the places to the transaction, if the group is still in the generation of `fence`.
-    pub fn send_places<'a>(
+    /// Commits the output with the state and the places that it has led to, if the group still honours `fence`.
+    pub fn commit_with<'a>(
         &self,
+        state_topic: Option<&StateTopic>,
+        state: &[Write],
         places: impl IntoIterator<Item = (&'a Partition, &'a Place)>,
         fence: &ConsumerGroupMetadata,
     ) -> Result<()> {
+        state_topic.map_or(Ok(()), |topic| self.send_state(topic, state))?;
         // Whatever passes the fence is then in the log before the next owner looks for its end.
         self.flush()?;
         let mut offsets = TopicPartitionList::new();
@@ -128,24 +132,19 @@ impl Writer {
             offset.set_offset(Offset::Offset(place.next))?;
             offset.set_metadata(place.note());
         }
-        self.0.send_offsets_to_transaction(&offsets, fence, PATIENCE).context("the group did not take the offsets")
+        self.0.send_offsets_to_transaction(&offsets, fence, PATIENCE).context("the group did not take the offsets")?;
+        self.commit()
     }
 
     pub fn commit(&self) -> Result<()> {
-        self.flush()?;
         self.0.commit_transaction(PATIENCE).context("cannot commit a transaction")
-    }
-
-    pub fn abort(&self) -> Result<()> {
-        // The failures are those of the transaction that ends here.
-        _ = self.flush();
-        self.0.abort_transaction(PATIENCE).context("cannot abort a transaction")
     }
 }
 
 impl Drop for Writer {
     /// Readers of the output would otherwise wait until an open transaction has timed out.
     fn drop(&mut self) {
-        _ = self.abort();
+        _ = self.flush();
+        _ = self.0.abort_transaction(PATIENCE / 5);
     }
 }
