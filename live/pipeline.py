@@ -31,6 +31,7 @@ class Pipeline:
             victim.kill()
             victim.start()
             writing.result()
+        kafka.reconnect()
 
     def trickle_until_all_work(self) -> None:
         """A kill tells little if it finds the pipeline still recovering from the last."""

@@ -38,6 +38,10 @@ class Kafka:
     def __init__(self, address: str) -> None:
         self.address = address
         self.settings: dict[str, Any] = {"bootstrap.servers": address, "log_level": 0, "reconnect.backoff.max.ms": 500}
+        self.reconnect()
+
+    def reconnect(self) -> None:
+        """An admin client that has lost its only broker may never find a group's coordinator again."""
         self.admin = AdminClient(self.settings)
 
     def create(self, topic: str, partitions: int, settings: dict[str, str] | None = None) -> None:

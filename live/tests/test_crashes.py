@@ -135,6 +135,7 @@ def test_a_broker_that_goes_away_is_waited_for(group: Group, broker: Broker) -> 
         assert stopped.stop() == 0
     finally:
         broker.start()
+    group.kafka.reconnect()
     feed.more()
     group.catch_up(relay)
     assert feed.lost_and_repeated() == (0, 0)
