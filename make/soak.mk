@@ -6,3 +6,7 @@ SOAK ?= --seeds 1000000
 # Its own target directory keeps this build from changing the features of wasmtime's dependencies.
 soak: toolchain ## Run the simulator on a million seeds
 	cargo run --locked --release -p floodmark-simulator --target-dir target/soak --bin soak -- $(SOAK)
+
+.PHONY: test-joins
+test-joins: toolchain ## Join each recording at every one of its lines
+	cargo test $(RELEASE) --test recordings -- --ignored

@@ -1,9 +1,10 @@
 //! The streams in `testdata/`, with the labels that say which records are repeats.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use floodmark::dump::Dump;
 use floodmark::record::Record;
@@ -24,10 +25,19 @@ pub struct Recording {
     pub either: BTreeSet<usize>,
     /// How many of the repeats may pass.
     pub unprovable: usize,
+    effects: OnceLock<Vec<Effect>>,
 }
 
-/// The rows that a sink holds, by topic and key. `None` is a row whose last record says that it is gone.
-type Table<'a> = BTreeMap<(&'a str, &'a [u8]), Option<Value>>;
+/// What a record does to a sink.
+#[derive(Debug)]
+enum Effect {
+    Put(String),
+    Delete,
+    Truncate,
+}
+
+/// The rows that a sink holds, by topic and key.
+type Table<'a> = HashMap<(&'a str, &'a [u8]), &'a str>;
 
 /// Returns the path of a file or directory in `testdata/`.
 pub fn testdata(path: &str) -> PathBuf {
@@ -78,6 +88,7 @@ impl Recording {
         Self {
             name: stem.file_name().expect("it is a file").to_string_lossy().into(),
             dump: Dump::of(&text),
+            effects: OnceLock::new(),
             text,
             repeats: numbers("repeats").into_iter().map(|line| line - 1).collect(),
             either: numbers("either").into_iter().map(|line| line - 1).collect(),
@@ -137,22 +148,32 @@ impl Recording {
     /// Returns the keys for which a sink that applies only the `passed` ends otherwise than one that applies `input`.
     pub fn harmed(&self, input: Range<usize>, passed: &[usize]) -> Vec<String> {
         let (wanted, got) = (self.table(input), self.table(passed.iter().copied()));
-        let row = |table: &Table<'_>, key| table.get(key).cloned().flatten();
-        let keys: BTreeSet<_> = wanted.keys().chain(got.keys()).collect();
-        let harmed = keys.into_iter().filter(|key| row(&wanted, key) != row(&got, key));
-        harmed.map(|(topic, key)| format!("{topic} {}", key.escape_ascii())).collect()
+        let harmed = wanted.keys().chain(got.keys()).filter(|key| wanted.get(*key) != got.get(*key));
+        let harmed: BTreeSet<_> = harmed.map(|(topic, key)| format!("{topic} {}", key.escape_ascii())).collect();
+        harmed.into_iter().collect()
     }
 
     fn table(&self, numbers: impl Iterator<Item = usize>) -> Table<'_> {
-        let mut last = BTreeMap::new();
-        for record in numbers.map(|number| self.record(number)) {
-            if !record.key.is_empty() {
-                last.insert((record.topic, record.key), record.value);
-            } else if payload(record.value)["op"] == "t" {
-                last.retain(|&(topic, _), _| topic != record.topic);
+        let effects = self.effects.get_or_init(|| {
+            let effect = |value: Value| {
+                if value["op"] == "t" {
+                    Effect::Truncate
+                } else {
+                    row(value).map_or(Effect::Delete, |row| Effect::Put(row.to_string()))
+                }
+            };
+            self.numbers().map(|number| effect(payload(self.record(number).value))).collect()
+        });
+        let mut table = Table::new();
+        for (record, effect) in numbers.map(|number| (self.record(number), &effects[number])) {
+            match effect {
+                Effect::Truncate => table.retain(|&(topic, _), _| topic != record.topic),
+                _ if record.key.is_empty() => {}
+                Effect::Put(row) => _ = table.insert((record.topic, record.key), row),
+                Effect::Delete => _ = table.remove(&(record.topic, record.key)),
             }
         }
-        last.into_iter().map(|(key, value)| (key, row(payload(value)))).collect()
+        table
     }
 }
 

@@ -82,7 +82,7 @@ fn joining_late_or_a_small_window_loses_nothing_and_harms_no_sink() {
 }
 
 #[test]
-#[ignore = "takes minutes"]
+#[ignore = "takes minutes: make test-joins"]
 fn joining_at_every_line_loses_nothing_and_harms_no_sink() {
     for recording in RECORDINGS.iter() {
         let length = recording.numbers().end;

@@ -106,7 +106,7 @@ impl Reader {
         self.identity.read(&Subject { key, value, headers: record.headers }, naming, source, envelope)
     }
 
-    #[inline]
+    #[inline(always)]
     fn event(&mut self, record: &Record<'_>, key: &[u8], naming: &Naming, schemas: &Schemas) -> Event {
         let envelope = match record.value {
             [] | [b'n', b'u', b'l', b'l'] => Some(Envelope::NULL),

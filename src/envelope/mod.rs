@@ -75,13 +75,13 @@ impl<'a> Envelope<'a> {
     /// The envelope of a record without a value.
     pub const NULL: Self = Self { layout: &Layout::EMPTY, value: &[], aside: &[], shape: None };
 
-    #[inline]
+    #[inline(always)]
     pub fn form(&self) -> Form {
         self.layout.form
     }
 
     /// Returns a field as it was written, or nothing at all if it is absent.
-    #[inline]
+    #[inline(always)]
     pub fn raw(&self, field: Field) -> &'a [u8] {
         let Span { start, end } = self.layout.spans[field as usize];
         let text = if self.layout.in_value.has(field) { self.value } else { self.aside };
@@ -89,7 +89,7 @@ impl<'a> Envelope<'a> {
     }
 
     /// Returns a field without its quotes, unless it is absent, null or empty. Escapes stay.
-    #[inline]
+    #[inline(always)]
     pub fn text(&self, field: Field) -> Option<&'a [u8]> {
         match self.raw(field) {
             union @ [b'{', ..] if !field.is_row() => json::unquoted(without_branch(union)),
@@ -98,7 +98,7 @@ impl<'a> Envelope<'a> {
     }
 
     /// Returns a field that is a whole number, in quotes or not.
-    #[inline]
+    #[inline(always)]
     pub fn integer(&self, field: Field) -> Option<i64> {
         json::number::signed(self.text(field)?)
     }
