@@ -168,3 +168,12 @@ fn a_record_that_lacks_what_is_named_passes() {
         }
     }
 }
+
+#[test]
+fn an_event_that_was_dropped_is_dropped_again_when_the_broker_replays_it() {
+    let mut settings = by(&[], Some("/id"));
+    settings.delivery = floodmark::dedup::Delivery::Replayed;
+    let mut filter = Filter::open(MemoryStore::default(), settings).unwrap();
+    let event = |offset| Record { offset: Some(offset), key: b"k", value: br#"{"id":7}"#, ..Record::default() };
+    assert_eq!([0, 1, 0, 1].map(|offset| filter.judge(&event(offset)).unwrap().passes()), [true, false, true, false]);
+}
