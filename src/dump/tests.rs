@@ -28,6 +28,7 @@ fn kcat_and_rpk_give_the_same_record() {
         r#"{"topic":"t","partition":1,"offset":7,"tstype":"create","ts":5,"broker":1,"headers":["a","b","c",null],"key":"k","payload":"{\"v\":1}"}"#,
         r#"{"topic":"t","partition":1,"offset":7,"ts":5,"headers":{"a":["b"],"c":[null]},"key":"k","payload":{"v":1},"value_schema_id":2}"#,
         r#"{"topic":"t","key":"k","value":"{\"v\":1}","headers":[{"key":"a","value":"b"},{"key":"c"}],"timestamp":5,"partition":1,"offset":7}"#,
+        r#"{"topic":"t","partition":1.0,"offset":"7","ts":5.0,"headers":["a","b","c",null],"key":"k","payload":"{\"v\":1}"}"#,
         r#"{"headers": ["a", "b", "c", null], "key": "k", "offset": 7, "partition": 1, "payload": "{\"v\":1}", "topic": "t", "ts": 5}"#,
     ] {
         assert_eq!(read(text), [r#"t|1|7|5|a=b;c=|k|{"v":1}"#], "{text}");

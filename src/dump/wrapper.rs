@@ -128,7 +128,7 @@ impl<'a> Reader<'a> {
                 Member::Value => (slot.value, end) = appended(text, at, data, contents)?,
                 _ => {
                     end = skip_value(text, at)?;
-                    let number = || number::signed(&text[at..end]).filter(|&number| number >= 0);
+                    let number = || whole_number(&text[at..end]);
                     match member {
                         Member::Partition => slot.partition = number().and_then(|number| number.try_into().ok()),
                         Member::Offset => slot.offset = number(),
@@ -176,6 +176,12 @@ impl<'a> Recent<'a> {
 fn appended(text: &[u8], at: usize, data: &mut Vec<u8>, append: impl Append) -> Option<(Range<usize>, usize)> {
     let start = data.len();
     append(text, at, data).map(|end| (start..data.len(), end))
+}
+
+/// A dump that has been through a data frame may spell 7 as `7.0` or `"7"`.
+fn whole_number(text: &[u8]) -> Option<i64> {
+    let text = if let [b'"', inner @ .., b'"'] = text { inner } else { text };
+    number::signed(text.strip_suffix(b".0").unwrap_or(text)).filter(|&number| number >= 0)
 }
 
 fn topic(text: &[u8], at: usize, data: &mut Vec<u8>) -> Option<usize> {
