@@ -1,12 +1,14 @@
 //! The dedup rules, as the cases in `tests/rules/`.
 //!
 //! A case begins with `# its title`, and perhaps some settings: `window N`, `partitions N`, `strategy NAME`,
-//! `keys-not-unique`, `replayed` or `no-partitions`. Most other lines are a record, and the reason that it must get:
+//! `keys-not-unique`, `truncates-by-partition`, `replayed` or `no-partitions`.
+//! Most other lines are a record, and the reason that it must get:
 //!
 //! ```text
-//! [times=N] [partition=N] [offset=N|none] [at=BROKER_TIME] [COMMIT:]POSITION[..LAST][@SOURCE_TIME] KEY ROW -> REASON
+//! [NAME=VALUE]... [COMMIT:]POSITION[..LAST][@SOURCE_TIME] KEY ROW -> REASON
 //! ```
 //!
+//! - A NAME is `times`, `partition`, `offset` (which may be `none`), `at` (the broker's time), `file`, `gtid` or `run`.
 //! - A range is one record at each position. A COMMIT of 0 is unknown; without any, it is the position.
 //! - A KEY of `-` is none, and `*` is the position.
 //! - ROW is any word, or `delete`, `tombstone`, `truncate`, `marker` or `unreadable`.
@@ -18,10 +20,10 @@ use std::collections::HashMap;
 use std::fs;
 
 use floodmark::dedup::{Delivery, Filter, Settings, Strategy, TimeRange};
-use floodmark::record::Record;
+use floodmark::record::{Headers, Record};
 use floodmark::store::{MemoryStore, Pair, Space, Store, StoreError, Write};
 
-fn value(commit: Option<&str>, position: u64, time_ms: &str, row: &str) -> String {
+fn value(commit: Option<&str>, binlog: &str, position: u64, time_ms: &str, row: &str) -> String {
     let op = match row {
         "tombstone" => return String::new(),
         "unreadable" => return "?".into(),
@@ -32,7 +34,7 @@ fn value(commit: Option<&str>, position: u64, time_ms: &str, row: &str) -> Strin
     };
     let place = match commit {
         Some(commit) => format!(r#""connector":"postgresql","sequence":"[\"{commit}\",\"0\"]","lsn":{position}"#),
-        None => format!(r#""connector":"mysql","file":"binlog.1","pos":{position}"#),
+        None => format!(r#""connector":"mysql",{binlog},"pos":{position}"#),
     };
     format!(r#"{{"after":{{"v":"{row}"}},"source":{{{place},"ts_ms":{time_ms}}},"op":"{op}"}}"#)
 }
@@ -97,6 +99,7 @@ impl Case {
             }
             ["strategy", name] => self.settings.strategy = Strategy::parse(name, None, None, None).unwrap(),
             ["keys-not-unique"] => self.settings.keys_not_unique = true,
+            ["truncates-by-partition"] => self.settings.truncates_by_partition = true,
             ["replayed"] => self.settings.delivery = Delivery::Replayed,
             ["no-partitions"] => self.shows_partitions = false,
             ["gap"] => *self.next_offsets.entry(0).or_default() += 1,
@@ -123,11 +126,17 @@ impl Case {
         let mut offset =
             option("offset").map_or(Some(*self.next_offsets.entry(partition).or_default()), |it| it.parse().ok());
         let shown = self.shows_partitions.then_some(partition);
+        let mut headers = Vec::new();
+        option("run").inspect(|run| Headers::append(&mut headers, b"__debezium.context.runId", run.as_bytes()));
+        let gtid = option("gtid").map(|number| format!(r#","gtid":"3e11fa47-71ca-11e1-9e33-c80aa9429562:{number}""#));
+        let binlog = format!(r#""file":"binlog.{}"{}"#, option("file").unwrap_or("1"), gtid.unwrap_or_default());
         let filter = self.filter();
         let times = option("times").map_or(1, |count| count.parse().unwrap());
         for position in (first.parse().unwrap()..=last.parse().unwrap()).flat_map(|it| [it].repeat(times)) {
-            let (key, value) =
-                (key.replace('-', "").replace('*', &format!("{position}")), value(commit, position, time_ms, row));
+            let (key, value) = (
+                key.replace('-', "").replace('*', &format!("{position}")),
+                value(commit, &binlog, position, time_ms, row),
+            );
             let timestamp_ms = option("at").map(|time| time.parse().unwrap());
             let record = Record {
                 partition: shown,
@@ -135,7 +144,8 @@ impl Case {
                 timestamp_ms,
                 key: key.as_bytes(),
                 value: value.as_bytes(),
-                ..Record::default()
+                headers: Headers(&headers),
+                topic: "",
             };
             let reason = filter.judge(&record).unwrap().reason.name();
             if reason != expected {
