@@ -157,7 +157,9 @@ impl Partition {
         now: Clock,
     ) {
         let is_counted = !self.may_be_uncounted(stream, settings);
-        if is_counted && !self.may_be_dealt_afresh(record) {
+        // By its run id, a filter may have proved the occurrence before this one a copy, and so have counted one fewer.
+        let follows_on = name.1 <= 1 || self.passed.contains_key(&(name.0, name.1 - 1));
+        if is_counted && follows_on && !self.may_be_dealt_afresh(record) {
             self.passed.insert(name, now);
         }
         if matches!(record.truth.form, Form::Change { .. }) {
