@@ -22,6 +22,8 @@ type Name = (usize, usize);
 #[derive(Default)]
 struct Partition {
     visit: Visit,
+    /// Those of its last record, which name the connector's run.
+    headers: Vec<u8>,
     highest: Option<(Place, u64)>,
     /// When each name last passed.
     passed: HashMap<Name, Clock>,
@@ -68,7 +70,10 @@ pub fn check(stream: &Stream, settings: &Settings, output: &[usize]) -> Result<u
         };
         let is_proven =
             earlier.is_some_and(|then| is_remembered(then) && partition.proves(stream, settings, record, name, then));
-        if is_proven || is_below_mark {
+        // A new run may start the count afresh, and a key that is in doubt then passes from its first occurrence.
+        let is_new_run = std::mem::replace(&mut partition.headers, record.headers.clone()) != record.headers;
+        let is_recounted = is_new_run && record.truth.key.is_some() && partition.doubts.contains_key(&record.truth.key);
+        if is_proven && !is_recounted || is_below_mark {
             if has_passed {
                 return Promise::NoProvableRepeats.broken(format!("{record} passed"));
             }
