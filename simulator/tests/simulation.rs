@@ -8,8 +8,8 @@ use floodmark_simulator::{Coverage, Failure, Host, Promise, Scenario, Subject, W
 #[test]
 fn every_strategy_keeps_its_promises_under_faults() {
     let mut total = Coverage::default();
-    // In the last two, a run id makes the rules count twins otherwise than the plain model does.
-    for seed in (0..8000).chain([87_197, 210_508]) {
+    // In the last four, a run id makes the rules count twins otherwise than the plain model does.
+    for seed in (0..8000).chain([87_197, 210_508, 268_651, 344_757]) {
         let scenario = Scenario::random(seed);
         total += scenario.check(&native).unwrap_or_else(|_| panic!("seed {seed}: {}", scenario.report(&native)));
     }

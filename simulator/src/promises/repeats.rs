@@ -22,8 +22,6 @@ type Name = (usize, usize);
 #[derive(Default)]
 struct Partition {
     visit: Visit,
-    /// Those of its last record, which name the connector's run.
-    headers: Vec<u8>,
     highest: Option<(Place, u64)>,
     /// When each name last passed.
     passed: HashMap<Name, Clock>,
@@ -44,6 +42,9 @@ struct Visit {
     is_from_below: bool,
     time_ms: Option<u64>,
     has_mixed_times: bool,
+    headers: Option<Vec<u8>>,
+    /// Another run of the connector has come in it. A filter may count afresh from there, so no count is plain.
+    has_mixed_runs: bool,
     length: usize,
     counts: HashMap<usize, usize>,
 }
@@ -70,10 +71,7 @@ pub fn check(stream: &Stream, settings: &Settings, output: &[usize]) -> Result<u
         };
         let is_proven =
             earlier.is_some_and(|then| is_remembered(then) && partition.proves(stream, settings, record, name, then));
-        // A new run may start the count afresh, and a key that is in doubt then passes from its first occurrence.
-        let is_new_run = std::mem::replace(&mut partition.headers, record.headers.clone()) != record.headers;
-        let is_recounted = is_new_run && record.truth.key.is_some() && partition.doubts.contains_key(&record.truth.key);
-        if is_proven && !is_recounted || is_below_mark {
+        if is_proven || is_below_mark {
             if has_passed {
                 return Promise::NoProvableRepeats.broken(format!("{record} passed"));
             }
@@ -106,6 +104,8 @@ impl Partition {
         *count += usize::from(is_first || !is_again);
         self.visit.length += 1;
         self.visit.has_mixed_times |= *self.visit.time_ms.get_or_insert(truth.time_ms) != truth.time_ms;
+        self.visit.has_mixed_runs |=
+            *self.visit.headers.get_or_insert_with(|| record.headers.clone()) != record.headers;
         let is_new = is_first && self.visit.is_above_all && !self.visit.has_mixed_times;
         self.last.insert(truth.key, (truth.look, *count, is_new));
         (Some(*count), is_new)
@@ -140,7 +140,7 @@ impl Partition {
         let doubt = match truth.key {
             _ if truth.form == Form::Marker => 0,
             _ if truth.effect == Effect::Clear => self.stirred,
-            _ if self.may_be_dealt_afresh(record) => return false,
+            _ if self.may_be_dealt_afresh(record) || self.visit.has_mixed_runs => return false,
             None => self.all_in_doubt,
             key if self.last_passed.get(&key).is_some_and(is_overtaken) => return false,
             key => self.doubts.get(&key).map_or(0, |doubt| doubt.0).max(self.all_in_doubt),
@@ -162,9 +162,7 @@ impl Partition {
         now: Clock,
     ) {
         let is_counted = !self.may_be_uncounted(stream, settings);
-        // By its run id, a filter may have proved the occurrence before this one a copy, and so have counted one fewer.
-        let follows_on = name.1 <= 1 || self.passed.contains_key(&(name.0, name.1 - 1));
-        if is_counted && follows_on && !self.may_be_dealt_afresh(record) {
+        if is_counted && !self.visit.has_mixed_runs && !self.may_be_dealt_afresh(record) {
             self.passed.insert(name, now);
         }
         if matches!(record.truth.form, Form::Change { .. }) {
