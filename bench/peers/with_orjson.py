@@ -6,7 +6,7 @@ import orjson
 
 
 def main(form: str, path: str) -> None:
-    seen: set[tuple[int, str, bytes]] = set()
+    seen: set[tuple[int, str, int]] = set()
     with open(path, "rb", buffering=1 << 20) as lines, open(sys.stdout.fileno(), "wb", buffering=1 << 20) as output:
         for line in lines:
             value = orjson.loads(line)
@@ -14,7 +14,7 @@ def main(form: str, path: str) -> None:
                 value = orjson.loads(value["payload"])
             elif form == "schema":
                 value = value["payload"]
-            change = value["source"]["lsn"], value["op"], orjson.dumps((value["before"], value["after"]))
+            change = value["source"]["lsn"], value["op"], hash(orjson.dumps((value["before"], value["after"])))
             if change not in seen:
                 seen.add(change)
                 output.write(line)
