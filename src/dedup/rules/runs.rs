@@ -12,7 +12,7 @@ use crate::change::{Change, Gtid, RUN_HEADER};
 const MAX_RUNS: usize = 8;
 
 /// Bounds the work that one new run costs each partition.
-const MAX_ASKED_PARTITIONS: usize = 1_024;
+const MAX_ASKED_PARTITIONS: usize = 32;
 
 /// The runs that one source has shown in one partition.
 #[derive(Debug, Default, Serialize, Deserialize)]
