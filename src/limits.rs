@@ -32,3 +32,6 @@ pub const MAX_AVRO_DEPTH: u32 = 48;
 
 /// The memory that the component gives to compiled Avro schemas.
 pub const MAX_PLANS_BYTES: usize = 64 << 20;
+
+/// The most places that a user can leave out of comparisons.
+pub const MAX_IGNORED: usize = 64;

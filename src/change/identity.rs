@@ -3,6 +3,7 @@
 use super::{Change, Event, Locator, Naming, Operation, Position, outbox};
 use crate::envelope::{Envelope, Field, Form};
 use crate::json::number;
+use crate::limits::MAX_IGNORED;
 use crate::record::Headers;
 
 /// What names a change in a stream that floodmark does not know. A record that lacks it is read as any other.
@@ -10,6 +11,7 @@ use crate::record::Headers;
 pub struct Identity {
     position: Vec<Locator>,
     event_id: Option<Locator>,
+    ignored: Vec<Locator>,
     /// Names the source, so that positions from other fields never compare with these.
     label: String,
 }
@@ -29,7 +31,24 @@ impl Identity {
             return Err(format!("a position has one part or two, not {}", position.len()));
         }
         let label = position.iter().chain(&event_id).map(Locator::to_string).collect::<Vec<_>>().join(",");
-        Ok(Self { position, event_id, label })
+        Ok(Self { position, event_id, ignored: Vec::new(), label })
+    }
+
+    /// Leaves members of the value, or headers, out of every comparison, because they differ in a copy.
+    pub fn ignoring(self, ignored: Vec<Locator>) -> Result<Self, String> {
+        if ignored.len() > MAX_IGNORED {
+            return Err(format!("at most {MAX_IGNORED} places can be ignored, not {}", ignored.len()));
+        }
+        let named = || self.position.iter().chain(&self.event_id);
+        match ignored.iter().find(|it| named().any(|named| it.holds(named))) {
+            Some(both) => Err(format!("{both} holds the position or the event id, so it cannot be ignored")),
+            None => Ok(Self { ignored, ..self }),
+        }
+    }
+
+    /// Returns what is left out of every comparison.
+    pub fn ignored(&self) -> &[Locator] {
+        &self.ignored
     }
 
     /// Returns the parts of the position.
@@ -42,7 +61,7 @@ impl Identity {
         self.event_id.as_ref()
     }
 
-    /// Says whether it names nothing.
+    /// Says whether it names neither a position nor an event id.
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.label.is_empty()

@@ -55,6 +55,11 @@ impl Locator {
         self.steps.is_empty()
     }
 
+    /// Says whether `other` is this place, or lies inside it.
+    pub(super) fn holds(&self, other: &Self) -> bool {
+        if self.is_header() { self == other } else { other.steps.starts_with(&self.steps) }
+    }
+
     /// Returns what it points at, without quotes, unless that is absent, null or empty.
     pub(super) fn find<'a>(&self, value: &'a [u8], headers: Headers<'a>) -> Option<&'a [u8]> {
         json::unquoted(match self.text.strip_prefix(HEADER_PREFIX) {

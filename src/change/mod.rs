@@ -50,7 +50,8 @@ pub(crate) struct Change {
     pub position: Position,
     pub time_ms: Option<i64>,
     pub operation: Operation,
-    /// A row can really make this change twice running, as when an update changes nothing.
+    /// Its key can really say the same twice running. Nearly any key can: it may name several rows, or its record may
+    /// show only a part of the change.
     pub can_follow_itself: bool,
     /// Its source keeps a partition's records in order, and not only each key's.
     pub has_one_order: bool,
@@ -65,7 +66,7 @@ impl Change {
             position,
             time_ms: None,
             operation,
-            can_follow_itself: false,
+            can_follow_itself: true,
             has_one_order: true,
             gtid: None,
         }

@@ -8,7 +8,7 @@ use super::{Change, Decoded, Event, Gtid, Identity, Operation, Position, Reading
 use crate::avro::{Decoder, Failure, Frame, Schemas};
 use crate::envelope::{self, Envelope, Field, Form, HeaderFields, Shapes};
 use crate::record::Record;
-use crate::{connectors, dump, json};
+use crate::{connectors, dump};
 
 /// Stands in for the partition in the name of a change that can land on any.
 const ANY_PARTITION: u64 = u64::MAX;
@@ -189,25 +189,18 @@ fn change(envelope: &Envelope<'_>, origin: &Origin, key: &[u8], naming: &Naming)
     for &field in connector.detail {
         hasher.bytes(envelope.text(field).unwrap_or_default());
     }
-    let can_follow_itself = if is_flat {
+    if is_flat {
         hasher.bytes(envelope.columns());
-        !connector.flat_rows_are_exact
     } else {
         for &field in (connector.rows)(envelope) {
             hasher.bytes(envelope.text(field).unwrap_or_default());
         }
-        matches!(op, [b'u']) && changes_nothing(envelope)
-    };
+    }
+    let can_follow_itself = is_flat || !(connector.cannot_come_twice)(envelope, key);
     let name = hasher.finish();
     let name = if gtid.is_some() { Gtid::place(name, &position) } else { name };
     let change = Change::new(name, origin.source, position, operation);
     Event::Change(Change { time_ms, gtid, can_follow_itself, has_one_order: connector.has_one_order, ..change })
-}
-
-#[inline]
-fn changes_nothing(envelope: &Envelope<'_>) -> bool {
-    let (before, after) = (envelope.text(Field::Before), envelope.text(Field::After));
-    before.zip(after).is_some_and(|(before, after)| before.len() == after.len() && json::has_at(before, 0, after))
 }
 
 fn without_position(envelope: &Envelope<'_>) -> Event {

@@ -31,12 +31,7 @@ pub fn at_position(envelope: &Envelope<'_>, origin: &Origin, position: Position,
         b"" if envelope.has(Field::Ddl) => {
             let name = hasher.word(time_ms.unwrap_or(0).cast_unsigned()).bytes(text(Field::Ddl)).finish();
             let change = Change::new(name, origin.source, position, Operation::Write);
-            Event::Change(Change {
-                time_ms,
-                can_follow_itself: true,
-                has_one_order: origin.connector.has_one_order,
-                ..change
-            })
+            Event::Change(Change { time_ms, has_one_order: origin.connector.has_one_order, ..change })
         }
         _ => Event::NoPosition,
     }

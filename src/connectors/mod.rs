@@ -52,6 +52,8 @@ pub struct Connector {
     pub commit_time_ms: fn(&Envelope<'_>) -> Option<i64>,
     /// The fields that say what the change did, and that a copy keeps.
     pub rows: fn(&Envelope<'_>) -> &'static [Field],
+    /// Says whether a record with this key, followed at once by its like, must be followed by a copy.
+    pub cannot_come_twice: fn(&Envelope<'_>, &[u8]) -> bool,
     /// A partition's records come in the order of their positions, and not only each key's.
     pub has_one_order: bool,
     /// `gtid` names a transaction on every server that it reaches.
@@ -72,6 +74,8 @@ const USUAL: Connector = Connector {
     time_ms: |envelope| envelope.integer(Field::TsMs),
     commit_time_ms: |_| None,
     rows: |_| &[Field::Before, Field::After],
+    // A table's key may come from `message.key.columns`, or from a unique index that allows nulls.
+    cannot_come_twice: |_, _| false,
     has_one_order: true,
     has_gtids: false,
     flat_rows_are_exact: true,

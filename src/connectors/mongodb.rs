@@ -3,6 +3,7 @@
 use super::{Connector, USUAL};
 use crate::change::Position;
 use crate::envelope::{Envelope, Field};
+use crate::json;
 
 pub const CONNECTOR: Connector = Connector {
     name: "mongodb",
@@ -12,6 +13,7 @@ pub const CONNECTOR: Connector = Connector {
     time_ms,
     commit_time_ms: time_ms,
     rows,
+    cannot_come_twice,
     flat_rows_are_exact: false,
     ..USUAL
 };
@@ -38,6 +40,40 @@ fn rows(envelope: &Envelope<'_>) -> &'static [Field] {
     } else {
         &[Field::Before, Field::After]
     }
+}
+
+/// A document is not inserted or deleted twice running, and MongoDB logs no update that changes nothing. But
+/// `field.exclude.list` can hide all that a replacement, or an update of a nested value, has changed.
+fn cannot_come_twice(envelope: &Envelope<'_>, key: &[u8]) -> bool {
+    let is_shown = match envelope.text(Field::Op) {
+        Some(b"c" | b"d") => true,
+        _ => envelope.text(Field::UpdateDescription).is_some_and(|it| sets_a_plain_value(it) == Some(true)),
+    };
+    is_shown && id_in_key(key).is_some_and(|id| document(envelope).is_none_or(|document| has_id(document, id)))
+}
+
+/// Looks at the first of the updated fields.
+fn sets_a_plain_value(description: &[u8]) -> Option<bool> {
+    const UPDATED: &[u8] = br#""updatedFields":"{\""#;
+    let name = &description[memchr::memmem::find(description, UPDATED)? + UPDATED.len()..];
+    let value = name[memchr::memchr(b'\\', name)?..].strip_prefix(br#"\":"#)?;
+    Some(!matches!(value.trim_ascii_start().first()?, b'{' | b'['))
+}
+
+/// Reads `{"id":"…"}`, the only key that the connector writes. Escapes stay.
+fn id_in_key(key: &[u8]) -> Option<&[u8]> {
+    json::only_member(key).filter(|(name, _)| name == b"id")?.1.strip_prefix(b"\"")?.strip_suffix(b"\"")
+}
+
+fn document<'a>(envelope: &Envelope<'a>) -> Option<&'a [u8]> {
+    envelope.text(Field::After).or(envelope.text(Field::Before))
+}
+
+/// `_id` is a document's first member. A key may space it otherwise.
+fn has_id(document: &[u8], id: &[u8]) -> bool {
+    let mut shown = document.iter().filter(|&&byte| byte != b' ');
+    let mut expected = br#"{\"_id\":"#.iter().chain(id).filter(|&&byte| byte != b' ');
+    expected.all(|byte| shown.next() == Some(byte)) && matches!(shown.next(), Some(b',' | b'}'))
 }
 
 #[cfg(test)]
