@@ -35,3 +35,9 @@ pub const MAX_PLANS_BYTES: usize = 64 << 20;
 
 /// The most places that a user can leave out of comparisons.
 pub const MAX_IGNORED: usize = 64;
+
+/// The most partitions of a view that one line of `floodmark suppress` names.
+pub const MAX_CHANGE_PARTITIONS: usize = 500_000;
+
+/// The size of all their keys together, counted as for [`MAX_VIEW_KEY_BYTES`].
+pub const MAX_CHANGE_KEY_BYTES: usize = 16 << 20;

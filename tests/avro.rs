@@ -24,14 +24,34 @@ fn supplied(all: &[Value]) -> Schemas {
     schemas
 }
 
-/// Judges rows at one position of one key, whose schema's id is the value's.
-fn reasons(schemas: &Schemas, rows: &[(u8, &[u8])]) -> Vec<Reason> {
-    let mut filter = Filter::open(MemoryStore::default(), Settings::default()).unwrap();
-    let judge = |&(id, row): &(u8, &[u8])| {
-        let (key, value) = ([0, 0, 0, 0, id, 2], [&[0, 0, 0, 0, id], row, b"\x14postgresql\x0e\x02c"].concat());
+/// Judges rows of one key, whose schema's id is the value's, each at its LSN.
+fn reasons_at(settings: Settings, schemas: &Schemas, rows: &[(u8, &[u8], u8)]) -> Vec<Reason> {
+    let mut filter = Filter::open(MemoryStore::default(), settings).unwrap();
+    let judge = |&(id, row, lsn): &(u8, &[u8], u8)| {
+        let (key, value) =
+            ([0, 0, 0, 0, id, 2], [&[0, 0, 0, 0, id], row, b"\x14postgresql", &[2 * lsn], b"\x02c"].concat());
         filter.judge_with(&Record { key: &key, value: &value, ..Record::default() }, schemas).unwrap().reason
     };
     rows.iter().map(judge).collect()
+}
+
+/// The same, at one position.
+fn reasons(schemas: &Schemas, rows: &[(u8, &[u8])]) -> Vec<Reason> {
+    reasons_at(Settings::default(), schemas, &rows.iter().map(|&(id, row)| (id, row, 7)).collect::<Vec<_>>())
+}
+
+/// Judges `copy` at the position of `original`, after a later change.
+fn reason_of_copy(settings: Settings, schemas: &Schemas, original: (u8, &[u8]), copy: (u8, &[u8])) -> Reason {
+    reasons_at(settings, schemas, &[(original.0, original.1, 7), (original.0, original.1, 8), (copy.0, copy.1, 7)])[2]
+}
+
+#[test]
+fn an_ignored_column_may_differ_in_a_copy() {
+    let schemas = supplied(&[envelope(&[("a", json!("int")), ("seen", json!("int"))])]);
+    let mut settings = Settings::default();
+    settings.identity = settings.identity.ignoring(vec!["/after/seen".parse().unwrap()]).unwrap();
+    let reason = |copy| reason_of_copy(settings.clone(), &schemas, (1, &[2, 2]), (1, copy));
+    assert_eq!([reason(&[2, 4]), reason(&[4, 2])].map(Reason::passes), [false, true]);
 }
 
 #[test]
@@ -41,8 +61,10 @@ fn a_copy_is_known_after_its_columns_become_optional_or_gain_a_null() {
         envelope(&[("a", json!("int")), ("b", optional.clone())]),
         envelope(&[("a", optional.clone()), ("b", json!(["long", "null"])), ("added", optional)]),
     ]);
-    let rows: [(u8, &[u8]); 2] = [(1, &[10, 2, 12]), (2, &[2, 10, 0, 12, 0])];
-    assert_eq!(reasons(&schemas, &rows), [Reason::New, Reason::Repeat]);
+    assert_eq!(
+        reason_of_copy(Settings::default(), &schemas, (1, &[10, 2, 12]), (2, &[2, 10, 0, 12, 0])),
+        Reason::Repeat
+    );
 }
 
 #[test]
@@ -50,7 +72,8 @@ fn a_copy_is_known_after_an_upgrade_adds_fields_to_the_source() {
     let old = envelope(&[("a", json!("int"))]);
     let mut new = old.clone();
     new["fields"][1]["type"]["fields"].as_array_mut().unwrap().insert(0, json!({"name": "version", "type": "string"}));
-    assert_eq!(reasons(&supplied(&[old, new]), &[(1, b"\x0a"), (2, b"\x0a\x063.6")]), [Reason::New, Reason::Repeat]);
+    let schemas = supplied(&[old, new]);
+    assert_eq!(reason_of_copy(Settings::default(), &schemas, (1, b"\x0a"), (2, b"\x0a\x063.6")), Reason::Repeat);
 }
 
 #[test]
@@ -63,16 +86,17 @@ fn rows_that_differ_only_in_a_branch_or_in_where_the_null_is_are_different_chang
 #[test]
 fn an_unknown_id_and_bytes_that_do_not_fit_pass_and_put_their_row_in_doubt() {
     let schemas = supplied(&[envelope(&[("a", json!("int"))])]);
-    let rows: [(u8, &[u8]); 5] = [(1, &[2]), (9, &[2]), (1, &[2]), (1, &[2, 2]), (1, &[2])];
-    let expected = [Reason::New, Reason::UnknownSchema, Reason::InDoubt, Reason::Unreadable, Reason::InDoubt];
-    assert_eq!(reasons(&schemas, &rows), expected);
+    for (id, row, reason) in [(9, &[2][..], Reason::UnknownSchema), (1, &[2, 2], Reason::Unreadable)] {
+        let rows = [(1, &[2][..], 7), (1, &[2], 8), (id, row, 7), (1, &[2], 7)];
+        assert_eq!(reasons_at(Settings::default(), &schemas, &rows)[2..], [reason, Reason::InDoubt]);
+    }
 }
 
 #[test]
 fn a_flattened_row_is_read_by_its_added_fields() {
     let schemas = supplied(&[record("Value", &[("a", json!("int")), ("__lsn", json!(["null", "long"]))])]);
     let mut filter = Filter::open(MemoryStore::default(), Settings::default()).unwrap();
-    let reasons = [2, 4, 4].map(|lsn| {
+    let reasons = [2, 4, 2].map(|lsn| {
         let record = Record { key: b"1", value: &[0, 0, 0, 0, 1, 10, 2, lsn], ..Record::default() };
         filter.judge_with(&record, &schemas).unwrap().reason
     });

@@ -28,6 +28,15 @@ fn assert_exact(common: &str, [high, lower, copy]: [&str; 3]) {
     assert_eq!(reasons.map(Reason::passes), [true, true, false, false], "{reasons:?}");
 }
 
+/// The same where `high` and `lower` cannot end each other's visit, so that two `later` changes have to.
+#[track_caller]
+fn assert_exact_after(common: &str, [high, lower, copy]: [&str; 3], later: [&str; 2]) {
+    let mut filter = filter();
+    let reasons = [("1", high), ("2", lower), ("3", later[0]), ("4", later[1]), ("1", copy), ("2", lower)]
+        .map(|(key, source)| update(&mut filter, key, 0, &format!("{common},{source}")));
+    assert_eq!(reasons.map(Reason::passes), [true, true, true, true, false, false], "{reasons:?}");
+}
+
 #[test]
 fn postgresql_commits_a_lower_lsn_later() {
     let sources = [
@@ -41,17 +50,20 @@ fn postgresql_commits_a_lower_lsn_later() {
 #[test]
 fn mysql_and_mariadb_start_row_again_in_a_compressed_transaction() {
     for connector in ["mysql", "mariadb"] {
-        let common = format!(r#""connector":"{connector}","file":"log.000001","pos":400,"ts_ms":5"#);
-        assert_exact(&common, [r#""row":3,"thread":8"#, r#""row":0,"thread":8"#, r#""row":3,"thread":null"#]);
+        let common = format!(r#""connector":"{connector}","file":"log.000001","ts_ms":5"#);
+        let sources = [
+            r#""pos":400,"row":3,"thread":8"#,
+            r#""pos":400,"row":0,"thread":8"#,
+            r#""pos":400,"row":3,"thread":null"#,
+        ];
+        assert_exact_after(&common, sources, [r#""pos":500"#, r#""pos":600"#]);
     }
 }
 
 #[test]
 fn mongodb_gives_a_whole_transaction_one_position() {
-    assert_exact(
-        r#""connector":"mongodb","ts_ms":5000,"ord":7"#,
-        [r#""version":"2""#, r#""version":"2""#, r#""version":"3""#],
-    );
+    let sources = [r#""ord":7,"version":"2""#, r#""ord":7,"version":"2""#, r#""ord":7,"version":"3""#];
+    assert_exact_after(r#""connector":"mongodb","ts_ms":5000"#, sources, [r#""ord":8"#, r#""ord":9"#]);
 }
 
 #[test]
@@ -85,7 +97,9 @@ fn vitess_has_a_log_for_each_shard() {
         format!(r#""shard":"{shard}","vgtid":"[{},{}]""#, entry("-80", left), entry("80-", right))
     };
     let sources = [source("-80", [90, 6]), source("80-", [90, 7]), source("-80", [90, 7])];
-    assert_exact(r#""connector":"vitess","keyspace":"k""#, sources.each_ref().map(String::as_str));
+    let later = [source("-80", [91, 7]), source("80-", [91, 8])];
+    let (sources, later) = (sources.each_ref().map(String::as_str), later.each_ref().map(String::as_str));
+    assert_exact_after(r#""connector":"vitess","keyspace":"k""#, sources, later);
 }
 
 #[test]
@@ -190,25 +204,26 @@ fn kcats_decoded_avro_is_read_and_its_failed_decode_is_no_tombstone() {
         r#"{"before": {"Value": {"id": 1}}, "source": {"connector": "postgresql", "lsn": {"long": 5}}, "op": "d"}"#;
     let line = |rest: &str| format!(r#"{{"topic":"t","partition":0,"offset":0,"key":{{"id": 1}},"payload":{rest}}}"#);
     let (delete, failed) = (line(&format!(r#"{value},"value_schema_id":2"#)), line(r#"null,"payload_error":"no""#));
-    let dump = floodmark::dump::Dump::of([&*delete, &delete, &failed].join("\n").as_bytes());
+    let dump = floodmark::dump::Dump::of([&*delete, &delete.replace('5', "6"), &delete, &failed].join("\n").as_bytes());
     let mut filter = filter();
-    let reasons = [0, 1, 2].map(|number| filter.judge(&dump.batch.get(number).unwrap()).unwrap().reason);
-    assert_eq!(reasons, [Reason::New, Reason::Repeat, Reason::Unreadable]);
+    let reasons = [0, 1, 2, 3].map(|number| filter.judge(&dump.batch.get(number).unwrap()).unwrap().reason);
+    assert_eq!(reasons, [Reason::New, Reason::New, Reason::Repeat, Reason::Unreadable]);
 }
 
 #[test]
 fn cloud_events_that_share_an_id_are_told_apart_by_their_data() {
     for data in [r#"{"after":{"v":ROW}}"#, r#"{"schema":{},"payload":{"after":{"v":ROW}}}"#, r#""AAAAAAROW""#] {
         let mut filter = filter();
-        let reasons = ["1", "2", "2"].map(|row| {
-            let attributes =
-                r#""iodebeziumop":"u","iodebeziumconnector":"mysql","iodebeziumfile":"b.1","iodebeziumpos":"4""#;
+        let reasons = [("1", 4), ("2", 4), ("3", 5), ("1", 4), ("2", 4)].map(|(row, pos)| {
+            let attributes = format!(
+                r#""iodebeziumop":"u","iodebeziumconnector":"mysql","iodebeziumfile":"b.1","iodebeziumpos":"{pos}""#
+            );
             judge(
                 &mut filter,
                 "1",
                 &format!(r#"{{"id":"x","specversion":"1.0",{attributes},"data":{}}}"#, data.replace("ROW", row)),
             )
         });
-        assert_eq!(reasons, [Reason::New, Reason::New, Reason::Repeat], "{data}");
+        assert_eq!(reasons, [Reason::New, Reason::New, Reason::New, Reason::Repeat, Reason::Repeat], "{data}");
     }
 }

@@ -130,27 +130,27 @@ fn outbox_repeats_are_all_dropped_across_a_clean_restart_and_crash_upon_crash() 
 
 #[test]
 fn a_named_position_drops_a_repeat_and_keeps_a_late_change() {
-    let positions = [1, 3, 2, 3, 2];
-    let stream =
-        |value: &str| positions.map(|n| n.to_string()).map(|n| sent(&n, &value.replace('#', &n), &[("seq", &n)]));
+    let sends =
+        [("a", 1), ("b", 3), ("c", 2), ("b", 4), ("c", 5), ("b", 3), ("c", 2)].map(|(key, n)| (key, n.to_string()));
+    let stream = |value: &str| sends.each_ref().map(|(key, n)| sent(key, &value.replace('#', n), &[("seq", n)]));
     let cases = [
         (&["/meta/seq"][..], r##"{"meta":{"seq":#}}"##),
-        (&["/at/0", "/at/1"], r##"{"at":[7,"#"]}"##),
+        (&["/at/0", "/at/1"], r##"{"at":[#,"#"]}"##),
         (&["/time"], r##"{"time":"2026-01-01T00:00:00.00#+02:00"}"##),
         (&["header:seq"], "not JSON"),
     ];
     for (position, value) in cases {
-        assert_eq!(passed(&by(position, None), &stream(value)), [0, 1, 2], "{value}");
+        assert_eq!(passed(&by(position, None), &stream(value)), [0, 1, 2, 3, 4], "{value}");
     }
 }
 
 #[test]
-fn at_a_named_position_a_change_is_its_id_or_its_rows_or_else_its_whole_value() {
-    let value = |(row, clock)| format!(r#"{{"at":5,"id":{row},"after":{{"v":{row}}},"ts_ms":{clock}"#);
-    let stream = |end: &str| [(1, 1), (2, 1), (2, 9)].map(|it| sent("k", &(value(it) + end), &[]));
-    assert_eq!(passed(&by(&["/at"], None), &stream("}")), [0, 1, 2]);
-    assert_eq!(passed(&by(&["/at"], Some("/id")), &stream("}")), [0, 1]);
-    assert_eq!(passed(&by(&["/at"], None), &stream(r#","op":"u","source":{"connector":"new"}}"#)), [0, 1]);
+fn at_a_named_position_a_change_is_its_id_or_its_envelope_without_clocks_or_else_its_whole_value() {
+    let value = |(at, row, clock)| format!(r#"{{"at":{at},"id":{row},"after":{{"v":{row}}},"ts_ms":{clock}"#);
+    let stream = |end: &str| [(5, 1, 1), (5, 2, 1), (6, 3, 1), (5, 1, 9)].map(|it| sent("k", &(value(it) + end), &[]));
+    assert_eq!(passed(&by(&["/at"], None), &stream("}")), [0, 1, 2, 3]);
+    assert_eq!(passed(&by(&["/at"], Some("/id")), &stream("}")), [0, 1, 2]);
+    assert_eq!(passed(&by(&["/at"], None), &stream(r#","op":"u","source":{"connector":"new"}}"#)), [0, 1, 2]);
 }
 
 #[test]

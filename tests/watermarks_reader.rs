@@ -5,6 +5,7 @@ use floodmark::watermarks::Unsuppressible::{self, *};
 use floodmark::watermarks::{Delta, Reader, Reading};
 
 const POSTGRESQL: &str = r#""connector":"postgresql","lsn":7,"ts_ms":1234"#;
+const MYSQL: &str = r#""connector":"mysql""#;
 const EU: &str = r#"{"id":1,"region":"eu","amount":5}"#;
 const US: &str = r#"{"id":1,"region":"us","amount":5}"#;
 
@@ -37,7 +38,7 @@ fn a_change_touches_the_partitions_of_its_rows_with_or_without_a_schema() {
         ("u", EU, EU, &["eu"]),
         ("u", EU, US, &["eu", "us"]),
     ] {
-        let value = envelope(POSTGRESQL, op, before, after);
+        let value = envelope(if op == "d" { MYSQL } else { POSTGRESQL }, op, before, after);
         assert_eq!(touched(&value), regions(expected), "{value}");
         assert_eq!(touched(&format!(r#"{{"schema":{{}},"payload":{value}}}"#)), regions(expected), "{value}");
     }
@@ -51,10 +52,42 @@ fn an_old_row_that_may_be_padding_is_unknown() {
         r#"{"id":1,"region":null,"amount":null}"#,
         r#"{"id":1,"region":"","status":"a default"}"#,
         r#"{"id":1,"region":"a default","amount":0,"price":"0.00","at":"1970-01-01T00:00:00Z"}"#,
+        r#"{"id":1,"region":"a default","amount":1}"#,
+        r#"{"id":1,"region":"a default"}"#,
     ] {
         assert_eq!(touched(&envelope(POSTGRESQL, "d", before, "null")), Err(NoOldRow), "{before}");
         assert_eq!(touched(&envelope(POSTGRESQL, "u", before, US)), Err(NoOldRow), "{before}");
     }
+}
+
+#[test]
+fn any_value_of_a_postgresql_delete_may_be_a_columns_default() {
+    let value = envelope(POSTGRESQL, "d", EU, "null");
+    assert_eq!(touched(&value), Err(NoOldRow));
+    assert_eq!(touched(&format!(r#"{{"schema":{{}},"payload":{value}}}"#)), Err(NoOldRow));
+    assert_eq!(touched(r#"{"id":1,"region":"eu","amount":5,"__op":"d","__lsn":7}"#), Err(NoOldRow));
+}
+
+#[test]
+fn a_kept_zero_does_not_show_an_old_row_to_be_whole() {
+    let row = |region| format!(r#"{{"id":1,"region":"{region}","amount":{{"scale":0,"value":"AA=="}}}}"#);
+    assert_eq!(touched(&envelope(POSTGRESQL, "u", &row("eu"), &row("us"))), Err(NoOldRow));
+}
+
+#[test]
+fn connectors_that_may_pad_any_old_row_are_not_believed() {
+    let others = ["oracle", "spanner", "yugabytedb", "unknown"].map(|name| format!(r#""connector":"{name}""#));
+    for source in others.into_iter().chain([format!(r#"{POSTGRESQL},"version":"1.9.7.Final""#)]) {
+        for (op, after) in [("u", US), ("d", "null")] {
+            assert_eq!(touched(&envelope(&source, op, EU, after)), Err(NoOldRow), "{source} {op}");
+        }
+    }
+}
+
+#[test]
+fn a_null_in_an_old_row_of_sqlserver_may_stand_for_a_large_value() {
+    let deleted = |before| touched(&envelope(r#""connector":"sqlserver""#, "d", before, "null"));
+    assert_eq!([deleted(EU), deleted(r#"{"id":1,"region":null}"#)], [regions(&["eu"]), Err(NoOldRow)]);
 }
 
 #[test]
@@ -65,7 +98,7 @@ fn the_key_of_a_padded_row_is_real() {
 
 #[test]
 fn an_empty_value_is_real_where_old_rows_are_whole() {
-    assert_eq!(touched(&envelope(r#""connector":"mysql""#, "d", r#"{"id":1,"region":""}"#, "null")), regions(&[""]));
+    assert_eq!(touched(&envelope(MYSQL, "d", r#"{"id":1,"region":""}"#, "null")), regions(&[""]));
 }
 
 #[test]
@@ -77,7 +110,7 @@ fn mongodb_documents_are_read_out_of_their_strings() {
 
 #[test]
 fn a_flattened_row_shows_one_partition_so_its_update_touches_the_whole_view() {
-    let flat = |op: &str| touched(&format!(r#"{{"id":1,"region":"eu","amount":5,"__op":"{op}","__lsn":7}}"#));
+    let flat = |op: &str| touched(&format!(r#"{{"id":1,"region":"eu","amount":5,"__op":"{op}","__pos":7}}"#));
     assert_eq!([flat("c"), flat("d"), flat("u")], [regions(&["eu"]), regions(&["eu"]), Err(NoOldRow)]);
     assert_eq!(touched(EU), Err(NoOperation));
 }
@@ -114,7 +147,6 @@ fn a_record_without_a_partition_touches_the_whole_view() {
 fn only_a_commit_time_is_a_source_time() {
     for (source, expected) in [
         (POSTGRESQL, Ok(1234)),
-        (r#""connector":"sqlserver","ts_ms":1234"#, Ok(1234)),
         (r#""connector":"mongodb","ts_ms":1000"#, Ok(1000)),
         (r#""connector":"mysql","gtid":"4eea:7","ts_ms":1234"#, Ok(1234)),
         (r#""connector":"mysql","gtid":"4eea:7","ts_ms":1000,"ts_us":1000007"#, Ok(1000)),
@@ -123,6 +155,7 @@ fn only_a_commit_time_is_a_source_time() {
         (r#""connector":"mysql","gtid":null,"ts_ms":1234"#, Err(NoCommitTime)),
         (r#""connector":"mysql","gtid":"0-1-7","ts_ms":1234"#, Err(NoCommitTime)),
         (r#""connector":"mariadb","gtid":"0-1-7","ts_ms":1234"#, Err(NoCommitTime)),
+        (r#""connector":"sqlserver","ts_ms":1234"#, Err(NoCommitTime)),
         (r#""connector":"oracle","ts_ms":1234"#, Err(NoCommitTime)),
         (r#""connector":"db2","ts_ms":1234"#, Err(NoCommitTime)),
         (r#""connector":"vitess","ts_ms":1234"#, Err(NoCommitTime)),

@@ -42,6 +42,17 @@ pub(crate) enum Failure {
     Misfit,
 }
 
+/// Returns an envelope as JSON, without `before` and `after`.
+pub(crate) fn around_rows(frame: Frame<'_>, schemas: &Schemas, frugal: bool) -> Option<Vec<u8>> {
+    let mut json = Vec::new();
+    to_json::write_without_rows(&schemas.get(frame.id)?.plan, frame.body, &mut json, max_json_bytes(frugal))?;
+    Some(json)
+}
+
+fn max_json_bytes(frugal: bool) -> usize {
+    if frugal { FRUGAL_JSON_BYTES } else { MAX_RECORD_BYTES }
+}
+
 /// Finds the fields of Avro values, and keeps its buffers from one to the next.
 #[derive(Debug)]
 pub(crate) struct Decoder {
@@ -52,15 +63,14 @@ pub(crate) struct Decoder {
 
 impl Decoder {
     pub fn new(frugal: bool) -> Self {
-        let max_json_bytes = if frugal { FRUGAL_JSON_BYTES } else { MAX_RECORD_BYTES };
-        Self { assembly: Assembly::new(), json: Vec::new(), max_json_bytes }
+        Self { assembly: Assembly::new(), json: Vec::new(), max_json_bytes: max_json_bytes(frugal) }
     }
 
     /// Debezium's envelope is read in place. Any other form goes by way of JSON, so that it has one set of rules.
     pub fn read<'a>(
         &'a mut self,
         frame: Frame<'a>,
-        schemas: &Schemas,
+        schemas: &'a Schemas,
         shapes: &'a mut Shapes,
         topic: usize,
     ) -> Result<Envelope<'a>, Failure> {

@@ -2,7 +2,7 @@
 
 use super::cursor::Cursor;
 use super::plan::{Member, Plan, Stretch, Type};
-use crate::envelope::{Assembly, Envelope, Field, Form};
+use crate::envelope::{Assembly, Envelope, Field, Form, Memo, TRANSACTION_MEMBERS};
 use crate::json::number;
 
 /// How Avro marks the two branches of `["null", T]`.
@@ -10,7 +10,11 @@ const ABSENT: u8 = 0;
 const PRESENT: u8 = 2;
 
 #[derive(Debug)]
-pub struct Outline(Box<[Step]>);
+pub struct Outline {
+    steps: Box<[Step]>,
+    /// None if a value whose `transaction` is null would hide some names.
+    memo: Option<Memo>,
+}
 
 #[derive(Debug)]
 struct Step {
@@ -32,18 +36,21 @@ impl Outline {
                 (name, declared) => steps.push(Step { declared, field: Field::of_envelope(name) }),
             }
         }
-        (has_source && steps.iter().any(|step| step.field == Some(Field::Op))).then(|| Self(steps.into()))
+        let mut transactions = plan.members(members).iter().filter(|member| plan.name(member) == "transaction");
+        let memo = transactions.all(|member| is_usual_transaction(plan, plan.get(member.of))).then(Memo::default);
+        (has_source && steps.iter().any(|step| step.field == Some(Field::Op)))
+            .then(|| Self { steps: steps.into(), memo })
     }
 
     pub fn heap_bytes(&self) -> usize {
-        size_of_val(&*self.0)
+        size_of_val(&*self.steps)
     }
 
     /// Returns nothing if `body` does not fit the plan.
-    pub fn read<'a>(&self, plan: &Plan, body: &'a [u8], assembly: &'a mut Assembly) -> Option<Envelope<'a>> {
+    pub fn read<'a>(&'a self, plan: &Plan, body: &'a [u8], assembly: &'a mut Assembly) -> Option<Envelope<'a>> {
         let mut cursor = Cursor::new(plan, body);
         assembly.restart(Form::Envelope);
-        for step in &self.0 {
+        for step in &self.steps {
             let resolved = cursor.resolve(step.declared)?;
             let Some(field) = step.field else {
                 cursor.skip(resolved)?;
@@ -57,7 +64,18 @@ impl Outline {
                 _ => assembly.write(field, |text| write(&mut cursor, resolved, text))?,
             }
         }
-        cursor.finish().map(|()| assembly.envelope(body))
+        cursor.finish().map(|()| assembly.envelope(body, self.memo.as_ref()))
+    }
+}
+
+fn is_usual_transaction(plan: &Plan, declared: Type) -> bool {
+    let is_usual = |resolved| match resolved {
+        Type::Record(members) => plan.members(members).iter().all(|it| TRANSACTION_MEMBERS.contains(&plan.name(it))),
+        other => other == Type::Null,
+    };
+    match declared {
+        Type::Union(branches) => plan.members(branches).iter().all(|branch| is_usual(plan.get(branch.of))),
+        plain => is_usual(plain),
     }
 }
 

@@ -14,6 +14,19 @@ pub fn write(plan: &Plan, body: &[u8], json: &mut Vec<u8>, max_bytes: usize) -> 
     cursor.finish()
 }
 
+/// The same for an envelope, without `before` and `after`.
+pub fn write_without_rows(plan: &Plan, body: &[u8], json: &mut Vec<u8>, max_bytes: usize) -> Option<()> {
+    let Type::Record(fields) = plan.get(plan.root) else { return None };
+    let mut writer = Writer { json, max_bytes };
+    writer.json.push(b'{');
+    Cursor::new(plan, body).fields(fields, |cursor, field| match plan.name(field) {
+        "before" | "after" => cursor.resolve(plan.get(field.of)).and_then(|row| cursor.skip(row)),
+        name => writer.name(name).and_then(|()| writer.member(cursor, field.of)),
+    })?;
+    writer.close(b'}');
+    Some(())
+}
+
 struct Writer<'a> {
     json: &'a mut Vec<u8>,
     max_bytes: usize,

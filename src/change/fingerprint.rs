@@ -26,6 +26,15 @@ impl Fingerprint {
         (self.member as u32).wrapping_sub(first_member) / 2
     }
 
+    /// Adds a further part of a record, if there is one. The lowest bit stays, since it marks a tombstone.
+    #[inline]
+    pub(super) fn with(self, part: Option<Self>) -> Self {
+        part.map_or(self, |part| Self {
+            family: self.family.wrapping_add(part.family),
+            member: self.member.wrapping_add(part.member & !1),
+        })
+    }
+
     /// Names the tombstone of this delete.
     #[inline]
     pub fn tombstone(self) -> Self {

@@ -1,8 +1,12 @@
 //! Any other stream, whose user says where its records hold a position or an event id.
 
+use super::listed::{Kind, Listed, SAID};
+use super::origin::Origins;
+use super::rest::Whole;
 use super::{Change, Event, Locator, Naming, Operation, Position, outbox};
-use crate::envelope::{Envelope, Field, Form};
-use crate::json::number;
+use crate::connectors;
+use crate::envelope::{Field, Form, SERVER_HEADER};
+use crate::json::{self, number};
 use crate::limits::MAX_IGNORED;
 use crate::record::Headers;
 
@@ -67,19 +71,16 @@ impl Identity {
         self.label.is_empty()
     }
 
-    pub(super) fn label(&self) -> &str {
-        &self.label
-    }
-
     /// Returns nothing if the record lacks something that is named.
-    pub(super) fn read<'a>(
+    pub(super) fn read(
         &self,
-        subject: &Subject<'a>,
+        subject: &Subject<'_>,
         naming: &Naming,
-        source: u64,
-        envelope: Option<Envelope<'a>>,
+        origins: &mut Origins,
+        whole: Option<&Whole<'_>>,
     ) -> Option<Event> {
         let Subject { key, value, headers } = *subject;
+        let source = origins.named(&self.label);
         let id = match &self.event_id {
             Some(locator) => Some(locator.find(value, headers)?),
             None => None,
@@ -95,8 +96,9 @@ impl Identity {
             }
         };
         // Debezium's envelope, from a connector that is not known here, has a clock that differs in a copy.
-        let envelope = envelope.filter(|it| it.form() == Form::Envelope);
-        let envelope = envelope.filter(|it| it.text(Field::Before).or(it.text(Field::After)).is_some());
+        let whole = whole.filter(|it| it.envelope.form() == Form::Envelope);
+        let whole = whole.filter(|it| it.envelope.text(Field::Before).or(it.envelope.text(Field::After)).is_some());
+        let envelope = whole.map(|it| it.envelope);
         let is_delete = value.is_empty() || envelope.is_some_and(|it| it.text(Field::Op) == Some(b"d"));
         let operation = if is_delete { Operation::Delete } else { Operation::Write };
         let mut hasher = naming.hasher(operation, &position, key);
@@ -106,13 +108,18 @@ impl Identity {
             (None, Some(envelope)) => SAID.iter().fold(&mut hasher, |hasher, &field| hasher.bytes(envelope.raw(field))),
             (None, None) => hasher.bytes(value),
         };
-        let change = Change { has_one_order: false, ..Change::new(hasher.finish(), source, position, operation) };
+        let rest = match whole.filter(|_| id.is_none()) {
+            Some(it) => it.rest(Listed { kind: Kind::AtNamedPosition, connector: connectors::of(it.envelope) }).ok()?,
+            None => None,
+        };
+        let text = |field| envelope.and_then(|it| it.text(field));
+        let server = text(Field::Name).or_else(|| json::unquoted(headers.get(SERVER_HEADER)?));
+        let change = Change::new(hasher.finish().with(rest), source, position, operation);
+        let change =
+            Change { has_one_order: false, ..change.on_server(origins.on_server(text(Field::Connector), server)) };
         Some(if value.is_empty() { Event::Tombstone(Some(change)) } else { Event::Change(change) })
     }
 }
-
-/// What an envelope says.
-const SAID: [Field; 6] = [Field::Db, Field::Schema, Field::Table, Field::Op, Field::Before, Field::After];
 
 /// Reads a whole number, or a time with its offset, as nanoseconds since 1970.
 fn ordinal(text: &[u8]) -> Option<u64> {

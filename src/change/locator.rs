@@ -1,4 +1,4 @@
-//! Where a user says that a record holds its position, or its event id.
+//! Where a user says that a record holds its position, its event id, or something to ignore.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,7 +8,7 @@ use crate::record::Headers;
 
 const HEADER_PREFIX: &str = "header:";
 const MAX_BYTES: usize = 1_024;
-const MAX_STEPS: usize = 32;
+pub(super) const MAX_STEPS: usize = 32;
 
 /// A JSON pointer into a record's value, such as `/meta/offset`, or `header:NAME`.
 ///
@@ -55,6 +55,15 @@ impl Locator {
         self.steps.is_empty()
     }
 
+    /// Returns the header's name, if it names one.
+    pub(super) fn header(&self) -> Option<&[u8]> {
+        self.text.strip_prefix(HEADER_PREFIX).map(str::as_bytes)
+    }
+
+    pub(super) fn steps(&self) -> &[String] {
+        &self.steps
+    }
+
     /// Says whether `other` is this place, or lies inside it.
     pub(super) fn holds(&self, other: &Self) -> bool {
         if self.is_header() { self == other } else { other.steps.starts_with(&self.steps) }
@@ -62,8 +71,8 @@ impl Locator {
 
     /// Returns what it points at, without quotes, unless that is absent, null or empty.
     pub(super) fn find<'a>(&self, value: &'a [u8], headers: Headers<'a>) -> Option<&'a [u8]> {
-        json::unquoted(match self.text.strip_prefix(HEADER_PREFIX) {
-            Some(name) => headers.get(name.as_bytes())?,
+        json::unquoted(match self.header() {
+            Some(name) => headers.get(name)?,
             None => self.steps.iter().try_fold(value.trim_ascii(), |parent, step| child(parent, step))?,
         })
     }
@@ -84,7 +93,7 @@ fn child<'a>(parent: &'a [u8], step: &str) -> Option<&'a [u8]> {
     found.filter(|_| end == Some(parent.len()))
 }
 
-fn spells(written: &[u8], name: &str) -> bool {
+pub(super) fn spells(written: &[u8], name: &str) -> bool {
     if !written.contains(&b'\\') {
         return written == name.as_bytes();
     }

@@ -3,12 +3,19 @@
 mod fingerprint;
 mod gtid;
 mod identity;
+mod ignoring;
+mod key;
+mod listed;
 mod locator;
 mod origin;
 mod outbox;
 mod position;
 mod reader;
+mod rest;
+mod row;
 mod rowless;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use fingerprint::{Fingerprint, HashKey, RowId};
 pub(crate) use gtid::Gtid;
@@ -56,6 +63,8 @@ pub(crate) struct Change {
     /// Its source keeps a partition's records in order, and not only each key's.
     pub has_one_order: bool,
     pub gtid: Option<Gtid>,
+    /// Stands for the server, if the fields that make `source` leave that open. Zero otherwise.
+    pub server: u64,
 }
 
 impl Change {
@@ -69,7 +78,21 @@ impl Change {
             can_follow_itself: true,
             has_one_order: true,
             gtid: None,
+            server: 0,
         }
+    }
+
+    /// Parts a server's changes from those of others on its topic, in source and in name.
+    #[inline]
+    fn on_server(self, server: u64) -> Self {
+        let fingerprint = Fingerprint { family: self.fingerprint.family ^ server, ..self.fingerprint };
+        Self { fingerprint, source: self.source ^ server, server: self.server ^ server, ..self }
+    }
+
+    /// Returns it as it would be read if its record named no server. Format version 1 stored it so.
+    #[allow(dead_code)]
+    pub fn without_server(self) -> Self {
+        self.on_server(self.server)
     }
 }
 
@@ -100,6 +123,21 @@ pub(crate) enum Event {
     UnknownSchema,
     NoProof,
     Unreadable,
+}
+
+impl Event {
+    /// Adds a further part of the record to its name.
+    #[inline]
+    fn with(mut self, part: Option<Fingerprint>) -> Self {
+        if let Self::Change(Change { fingerprint: name, .. })
+        | Self::Tombstone(Some(Change { fingerprint: name, .. }))
+        | Self::Marker(name)
+        | Self::Identified(Identified { name, .. }) = &mut self
+        {
+            *name = name.with(part);
+        }
+        self
+    }
 }
 
 /// A record, reduced to what the rules need.

@@ -1,10 +1,12 @@
 //! Which log, and which table, a change comes from.
 
+use std::borrow::Cow;
+
 use super::fingerprint::{Fingerprint, HashKey};
 use crate::connectors::{self, Connector};
 use crate::envelope::{Envelope, Field, FieldSet};
 
-const TABLE_FIELDS: [Field; 5] = [Field::Db, Field::Schema, Field::Table, Field::Collection, Field::Namespace];
+pub const TABLE_FIELDS: [Field; 5] = [Field::Db, Field::Schema, Field::Table, Field::Collection, Field::Namespace];
 
 /// All the fields that an origin is made from.
 const ORIGIN_LIST: &[Field] = &[
@@ -18,6 +20,8 @@ const ORIGIN_LIST: &[Field] = &[
     Field::Table,
     Field::Collection,
     Field::Namespace,
+    Field::TabletId,
+    Field::ServerHeader,
 ];
 const ORIGIN_FIELDS: FieldSet = FieldSet::of(ORIGIN_LIST);
 
@@ -31,6 +35,8 @@ pub struct Origin {
     pub source: u64,
     /// Stands for the log and the table.
     pub table: Fingerprint,
+    /// Stands for the server, if only a header names it. Zero otherwise.
+    pub server: u64,
 }
 
 /// Works out origins, and remembers the last: most records share it with the one before.
@@ -60,6 +66,19 @@ impl Origins {
         self.last = None;
         self.set_label([name.as_bytes()].into_iter());
         HashKey::default().hasher().bytes(name.as_bytes()).finish().family
+    }
+
+    /// Adds a server to the source that was last named, and returns what stands for the server.
+    pub fn on_server(&mut self, connector: Option<&[u8]>, name: Option<&[u8]>) -> u64 {
+        self.add_server_to_label(name);
+        connector.map_or(0, server_id).rotate_left(1) ^ name.map_or(0, server_id)
+    }
+
+    fn add_server_to_label(&mut self, name: Option<&[u8]>) {
+        if let Some(name) = name {
+            self.label.push('@');
+            self.label.push_str(&label_part(name));
+        }
     }
 
     #[inline(never)]
@@ -96,10 +115,13 @@ impl Origins {
         let mut hasher = HashKey::default().hasher();
         let source = log.clone().fold(&mut hasher, |hasher, part| hasher.bytes(part)).finish().family;
         let table = TABLE_FIELDS.iter().fold(&mut hasher, |hasher, field| hasher.bytes(text(field))).finish();
-        if self.last.is_none_or(|(_, last)| last.source != source) {
+        let server_name = envelope.text(Field::ServerHeader).filter(|_| envelope.text(Field::Name).is_none());
+        let server = server_name.map_or(0, server_id);
+        if self.last.is_none_or(|(_, last)| (last.source, last.server) != (source, server)) {
             self.set_label(log);
+            self.add_server_to_label(server_name);
         }
-        let origin = Origin { connector, source, table };
+        let origin = Origin { connector, source, table, server };
         self.last = Some((token, origin));
         if token.is_none() {
             self.keep_fields(envelope);
@@ -113,7 +135,15 @@ impl Origins {
             if !self.label.is_empty() {
                 self.label.push('/');
             }
-            self.label.push_str(&String::from_utf8_lossy(&part[..part.len().min(MAX_LABEL_PART_BYTES)]));
+            self.label.push_str(&label_part(part));
         }
     }
+}
+
+fn label_part(text: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(&text[..text.len().min(MAX_LABEL_PART_BYTES)])
+}
+
+fn server_id(name: &[u8]) -> u64 {
+    HashKey::default().hasher().bytes(name).finish().member
 }

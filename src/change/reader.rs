@@ -1,13 +1,15 @@
-//! Reads a record as a change. A change is its position and what it says: a fixed list of fields, never
-//! "all but the volatile ones", because an upgrade adds fields.
+//! Reads a record as a change. A change is its position and all that it says, but for what is known to differ in a copy.
 
-use super::fingerprint::{Fingerprinter, HashKey};
+use super::fingerprint::{Fingerprint, Fingerprinter, HashKey};
 use super::identity::Subject;
-use super::origin::{Origin, Origins};
-use super::{Change, Decoded, Event, Gtid, Identity, Operation, Position, Reading, outbox, rowless};
+use super::ignoring::Scratch;
+use super::key::Key;
+use super::origin::Origins;
+use super::rest::{self, Whole};
+use super::{Change, Decoded, Event, Identity, Locator, Operation, Position, Reading, outbox, row, rowless};
 use crate::avro::{Decoder, Failure, Frame, Schemas};
-use crate::envelope::{self, Envelope, Field, Form, HeaderFields, Shapes};
-use crate::record::Record;
+use crate::envelope::{Envelope, Field, Form, HeaderFields, Shapes};
+use crate::record::{Headers, Record};
 use crate::{connectors, dump};
 
 /// Stands in for the partition in the name of a change that can land on any.
@@ -39,75 +41,95 @@ impl Naming {
 /// Reads records, and keeps what makes the next one quick to read.
 #[derive(Debug)]
 pub struct Reader {
+    events: Events,
+    scratch: Scratch,
+    pub identity: Identity,
+}
+
+/// Reads records from which nothing is left to ignore.
+#[derive(Debug)]
+struct Events {
     shapes: Shapes,
     header_fields: HeaderFields,
     origins: Origins,
     avro: Decoder,
-    pub identity: Identity,
+    frugal: bool,
 }
 
 impl Reader {
     /// A `frugal` reader keeps a few kilobytes, for a host with one topic and little memory.
     pub fn new(frugal: bool, identity: Identity) -> Self {
         let shapes = if frugal { Shapes::new(1, 8 << 10) } else { Shapes::new(64, 64 << 10).with_stencils() };
-        Self {
-            shapes,
-            header_fields: HeaderFields::new(),
-            origins: Origins::default(),
-            avro: Decoder::new(frugal),
-            identity,
-        }
+        let (header_fields, origins, avro) = (HeaderFields::new(), Origins::default(), Decoder::new(frugal));
+        Self { events: Events { shapes, header_fields, origins, avro, frugal }, scratch: Scratch::default(), identity }
     }
 
     /// Names the source of the last change read or, if that was unknown, its connector.
     pub fn label(&self) -> &str {
-        &self.origins.label
+        &self.events.origins.label
     }
 
     #[inline]
     pub fn read(&mut self, record: &Record<'_>, naming: &Naming, schemas: &Schemas) -> Reading {
-        let key = if record.key.first() == Some(&0) { unframed_key(record) } else { envelope::key_payload(record.key) };
-        let row = naming.key.row(naming.partition, key);
-        if !self.identity.is_empty()
-            && let Some(event) = self.by_identity(record, key, naming, schemas)
-        {
-            return Reading { row, event };
+        let Self { events, scratch, identity } = self;
+        let key = Key::of(record, !identity.is_empty());
+        let copy;
+        let kept = if identity.ignored().is_empty() {
+            record
+        } else {
+            copy = without_ignored(scratch, &mut events.avro, identity, record, schemas);
+            &copy
+        };
+        let named =
+            if identity.is_empty() { None } else { events.by_identity(identity, kept, key.name, naming, schemas) };
+        let mut event = named.unwrap_or_else(|| {
+            let event = events.by_connector(kept, key.name, naming, schemas);
+            let is_named = matches!(event, Event::Change(_) | Event::Tombstone(Some(_)));
+            if is_named { event } else { outbox::recognise(record, kept, key.name, naming).unwrap_or(event) }
+        });
+        if let Some(parts) = dump::unread_parts(record.headers) {
+            event = event.with(digest_of_unread(identity, parts, naming));
         }
-        let mut event = self.event(record, key, naming, schemas);
-        if !matches!(event, Event::Change(_) | Event::Tombstone(Some(_)))
-            && let Some(routed) = outbox::recognise(record, key, naming)
-        {
-            event = routed;
-        }
-        Reading { row, event }
+        Reading { row: naming.key.row(naming.partition, key.row), event }
     }
 
     pub fn read_decoded(&mut self, key: &[u8], decoded: &Decoded<'_>, naming: &Naming) -> Reading {
         let Decoded { position, operation, content, .. } = *decoded;
-        let source = self.origins.named(decoded.source);
+        let source = self.events.origins.named(decoded.source);
         let mut hasher = naming.hasher(operation, &position, key);
         hasher.word(source).word(operation as u64).word(position.commit as u64).word((position.commit >> 64) as u64);
         let fingerprint = hasher.bytes(content).finish();
         let change = Change::new(fingerprint, source, position, operation);
         Reading { row: naming.key.row(naming.partition, key), event: Event::Change(change) }
     }
+}
 
+impl Events {
     #[inline(never)]
-    fn by_identity(&mut self, record: &Record<'_>, key: &[u8], naming: &Naming, schemas: &Schemas) -> Option<Event> {
+    fn by_identity(
+        &mut self,
+        identity: &Identity,
+        record: &Record<'_>,
+        key: &[u8],
+        naming: &Naming,
+        schemas: &Schemas,
+    ) -> Option<Event> {
         let value = match Frame::of_value(record) {
             _ if record.value == dump::MISSING_VALUE => return None,
-            Some(frame) => self.avro.as_json(frame, schemas).unwrap_or(frame.body),
+            // Bytes that only look framed keep their first five.
+            Some(frame) => self.avro.as_json(frame, schemas).unwrap_or(record.value),
             None if record.value == b"null" => &[],
             None => record.value,
         };
-        let source = self.origins.named(self.identity.label());
-        let may_be_envelope = value.starts_with(b"{") && !self.identity.position().is_empty();
+        let may_be_envelope = value.starts_with(b"{") && !identity.position().is_empty();
         let envelope = if may_be_envelope { self.shapes.read(naming.topic, value) } else { None };
-        self.identity.read(&Subject { key, value, headers: record.headers }, naming, source, envelope)
+        let whole =
+            envelope.as_ref().map(|envelope| Whole { record, envelope, schemas, frugal: self.frugal, key: naming.key });
+        identity.read(&Subject { key, value, headers: record.headers }, naming, &mut self.origins, whole.as_ref())
     }
 
     #[inline(always)]
-    fn event(&mut self, record: &Record<'_>, key: &[u8], naming: &Naming, schemas: &Schemas) -> Event {
+    fn by_connector(&mut self, record: &Record<'_>, key: &[u8], naming: &Naming, schemas: &Schemas) -> Event {
         let envelope = match record.value {
             [] | [b'n', b'u', b'l', b'l'] => Some(Envelope::NULL),
             value @ [b'{', ..] => self.shapes.read(naming.topic, value),
@@ -119,16 +141,19 @@ impl Reader {
         let Some(mut envelope) = envelope else { return Event::Unreadable };
         let form = envelope.form();
         match form {
-            Form::Envelope => {}
+            Form::Envelope | Form::Marker => {}
             Form::Row | Form::Null | Form::Heartbeat => envelope = self.header_fields.join(envelope, record.headers),
-            Form::Marker => return rowless::marker(&envelope, naming),
             Form::Other => return Event::NoPosition,
         }
+        let whole = Whole { record, envelope: &envelope, schemas, frugal: self.frugal, key: naming.key };
+        if form == Form::Marker {
+            return rowless::marker(&whole, key, naming).unwrap_or(Event::Unreadable);
+        }
         let event = match self.origins.of(&envelope) {
-            Some(origin) => change(&envelope, &origin, key, naming),
+            Some(origin) => row::change(&whole, &origin, key, naming).unwrap_or(Event::Unreadable),
             None if connectors::gives_no_proof(&envelope) => Event::NoProof,
             None if form == Form::Envelope || envelope.has(Field::Connector) => Event::UnknownConnector,
-            None => without_position(&envelope),
+            None => row::without_position(&envelope),
         };
         match (form, event) {
             (Form::Null, Event::Change(change)) => Event::Tombstone(Some(change)),
@@ -139,11 +164,26 @@ impl Reader {
     }
 }
 
-/// Returns an Avro key without its schema's id, which may differ in a copy. That needs no schema, so a row has one
-/// name whether or not its records can be read.
+/// An Avro value that has pointers to ignore becomes JSON. One that cannot be decoded stays whole.
 #[inline(never)]
-fn unframed_key<'a>(record: &Record<'a>) -> &'a [u8] {
-    Frame::of_key(record).map(|frame| frame.body).filter(|body| !body.is_empty()).unwrap_or(record.key)
+fn without_ignored<'a>(
+    scratch: &'a mut Scratch,
+    avro: &mut Decoder,
+    identity: &Identity,
+    record: &Record<'a>,
+    schemas: &Schemas,
+) -> Record<'a> {
+    let json = Frame::of_value(record).map_or(Ok(record.value), |frame| avro.as_json(frame, schemas));
+    scratch.without(identity.ignored(), record, json.unwrap_or_default())
+}
+
+/// A header that the user reads shows that its column holds headers, which tell no records apart.
+#[cold]
+fn digest_of_unread(identity: &Identity, parts: Headers<'_>, naming: &Naming) -> Option<Fingerprint> {
+    let names = |locator: &Locator, name: &[u8]| locator.header() == Some(name);
+    let is_read = |name: &[u8]| identity.position().iter().chain(identity.event_id()).any(|it| names(it, name));
+    let are_headers = parts.iter().any(|(name, _)| is_read(name));
+    rest::of_unread(naming.key, parts, |name| !are_headers && !identity.ignored().iter().any(|it| names(it, name)))
 }
 
 /// Reads a value that does not start as a JSON object does.
@@ -153,56 +193,10 @@ fn read_other<'a>(
     shapes: &'a mut Shapes,
     record: &Record<'a>,
     topic: usize,
-    schemas: &Schemas,
+    schemas: &'a Schemas,
 ) -> Result<Envelope<'a>, Failure> {
     match Frame::of_value(record) {
         Some(frame) => avro.read(frame, schemas, shapes, topic),
         None => shapes.read(topic, record.value).ok_or(Failure::Misfit),
     }
-}
-
-#[inline]
-fn change(envelope: &Envelope<'_>, origin: &Origin, key: &[u8], naming: &Naming) -> Event {
-    let connector = origin.connector;
-    // Old versions give an incremental snapshot's rows the position of some earlier change.
-    let is_incremental = matches!(envelope.text(Field::Snapshot), Some(b"incremental"));
-    let Some(position) = (connector.position)(envelope).filter(|_| !is_incremental) else {
-        return without_position(envelope);
-    };
-    let is_flat = envelope.form() != Form::Envelope;
-    let op = envelope.text(Field::Op).unwrap_or_default();
-    let operation = match op {
-        [b'c' | b'u' | b'r'] => Operation::Write,
-        [b'd'] => Operation::Delete,
-        [b't'] => Operation::Truncate,
-        [] if is_flat && matches!(envelope.text(Field::Deleted), Some(b"true")) => Operation::Delete,
-        [] if is_flat => Operation::Write,
-        _ => return rowless::at_position(envelope, origin, position, key, naming),
-    };
-
-    let time_ms = (connector.time_ms)(envelope);
-    let gtid =
-        if connector.has_gtids && naming.uses_gtids { envelope.text(Field::Gtid).and_then(Gtid::parse) } else { None };
-    let mut hasher = naming.hasher(operation, &gtid.map_or(position, Gtid::as_position), key);
-    hasher.word(origin.table.family).word(origin.table.member).word(time_ms.unwrap_or(0).cast_unsigned());
-    hasher.word(u64::from(op.first().copied().unwrap_or(0)) << 8 | operation as u64);
-    for &field in connector.detail {
-        hasher.bytes(envelope.text(field).unwrap_or_default());
-    }
-    if is_flat {
-        hasher.bytes(envelope.columns());
-    } else {
-        for &field in (connector.rows)(envelope) {
-            hasher.bytes(envelope.text(field).unwrap_or_default());
-        }
-    }
-    let can_follow_itself = is_flat || !(connector.cannot_come_twice)(envelope, key);
-    let name = hasher.finish();
-    let name = if gtid.is_some() { Gtid::place(name, &position) } else { name };
-    let change = Change::new(name, origin.source, position, operation);
-    Event::Change(Change { time_ms, gtid, can_follow_itself, has_one_order: connector.has_one_order, ..change })
-}
-
-fn without_position(envelope: &Envelope<'_>) -> Event {
-    if matches!(envelope.text(Field::Op), Some(b"r")) { Event::Snapshot } else { Event::NoPosition }
 }

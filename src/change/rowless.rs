@@ -1,38 +1,64 @@
 //! Debezium's records that change no row: transaction markers, logical messages and schema changes.
 
+use super::listed::{Kind, Listed};
 use super::origin::Origin;
+use super::rest::{Unreadable, Whole};
 use super::{Change, Event, Naming, Operation, Position};
-use crate::envelope::{Envelope, Field};
+use crate::envelope::{Envelope, Field, SERVER_HEADER};
+use crate::json;
 
-/// A replay from inside a transaction changes END's counts, so they are left out.
-pub fn marker(envelope: &Envelope<'_>, naming: &Naming) -> Event {
-    match (envelope.text(Field::Status), envelope.text(Field::Id)) {
-        (Some(status @ (b"BEGIN" | b"END")), Some(id)) => {
-            Event::Marker(naming.key.hasher().word(naming.partition).bytes(status).bytes(id).finish())
-        }
-        _ => Event::NoPosition,
-    }
+/// Databases, tablets and servers that share a topic can use one id, so all else that a marker says counts too.
+#[inline(never)]
+pub fn marker(whole: &Whole<'_>, key: &[u8], naming: &Naming) -> Result<Event, Unreadable> {
+    let envelope = whole.envelope;
+    let (Some(status @ (b"BEGIN" | b"END")), Some(id)) = (envelope.text(Field::Status), envelope.text(Field::Id))
+    else {
+        return Ok(Event::NoPosition);
+    };
+    let server = whole.record.headers.get(SERVER_HEADER).unwrap_or_default();
+    let mut hasher = naming.key.hasher();
+    hasher.word(naming.partition).bytes(status).bytes(id).bytes(key).bytes(server);
+    let name = hasher.bytes(database_of_marker(envelope).unwrap_or_default()).finish();
+    Ok(Event::Marker(name.with(whole.rest(Listed { kind: Kind::Marker, connector: None })?)))
+}
+
+/// A copy may list fewer tables. But where they are named `database.schema.table`, all are in one database.
+fn database_of_marker<'a>(envelope: &Envelope<'a>) -> Option<&'a [u8]> {
+    let mut first = None;
+    let tables = envelope.raw(Field::DataCollections);
+    json::elements(tables, 0, |at| json::skip_value(tables, at).inspect(|&end| first = first.or(tables.get(at..end))))?;
+    let (_, table) = json::all_members(first?)?.into_iter().find(|(name, _)| name == b"data_collection")?;
+    let mut parts = table.split(|&byte| byte == b'.');
+    parts.next().filter(|_| parts.count() >= 2)
 }
 
 /// Reads an envelope that has a position, and none of the operations on rows.
 #[cold]
-pub fn at_position(envelope: &Envelope<'_>, origin: &Origin, position: Position, key: &[u8], naming: &Naming) -> Event {
+pub fn at_position(
+    whole: &Whole<'_>,
+    origin: &Origin,
+    position: Position,
+    key: &[u8],
+    naming: &Naming,
+) -> Result<Event, Unreadable> {
+    let envelope = whole.envelope;
     let text = |field| envelope.text(field).unwrap_or_default();
+    let rest = |kind| whole.rest(Listed { kind, connector: Some(origin.connector) });
     let time_ms = (origin.connector.time_ms)(envelope);
     let mut hasher = naming.hasher(Operation::Write, &position, key);
     hasher.word(origin.table.family).word(origin.table.member).bytes(text(Field::Op));
-    match text(Field::Op) {
+    Ok(match text(Field::Op) {
         // Each message has an LSN of its own, so it has no twins. Outside a transaction, its time is not its own.
         b"m" if envelope.has(Field::Message) => {
             let time_ms = envelope.text(Field::TxId).and(time_ms).unwrap_or(0);
-            Event::Marker(hasher.word(time_ms.cast_unsigned()).bytes(text(Field::Message)).finish())
+            let name = hasher.word(time_ms.cast_unsigned()).bytes(text(Field::Message)).finish();
+            Event::Marker(name.with(rest(Kind::Message)?))
         }
-        // An upgrade adds to `tableChanges`, so records that differ only there are counted as twins.
         b"" if envelope.has(Field::Ddl) => {
             let name = hasher.word(time_ms.unwrap_or(0).cast_unsigned()).bytes(text(Field::Ddl)).finish();
-            let change = Change::new(name, origin.source, position, Operation::Write);
+            let change = Change::new(name.with(rest(Kind::SchemaChange)?), origin.source, position, Operation::Write);
             Event::Change(Change { time_ms, has_one_order: origin.connector.has_one_order, ..change })
         }
         _ => Event::NoPosition,
-    }
+    })
 }

@@ -1,6 +1,6 @@
 //! CockroachDB's enriched envelope, and Debezium's connector for it. Order holds only for each key.
 
-use super::{Connector, USUAL};
+use super::{Connector, OldRows, USUAL};
 use crate::change::Position;
 use crate::envelope::{Envelope, Field};
 use crate::json::number;
@@ -9,6 +9,22 @@ pub const CONNECTOR: Connector = Connector {
     name: "cockroachdb",
     telltale: Some(Field::TableName),
     position,
+    reads: &[Field::TsHlc, Field::MvccTimestamp],
+    leaves_out: &[
+        "origin",
+        "changefeed_sink",
+        "cluster_name",
+        "cluster",
+        "db_version",
+        "job_id",
+        "node_id",
+        "node_name",
+        "source_node_locality",
+        "primary_keys",
+        "crdb_internal_table_id",
+        "resolved_ts",
+    ],
+    old_rows: OldRows::Whole,
     detail: &[Field::ClusterId, Field::DatabaseName, Field::SchemaName, Field::TableName],
     // The position is a time already.
     time_ms: |envelope| Some((position(envelope)?.address / 1_000_000).cast_signed()),

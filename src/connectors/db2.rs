@@ -1,6 +1,6 @@
 //! Db2. Its source time is the time of reading, and so differs in a copy.
 
-use super::{Connector, USUAL, digest, grouped_hex, narrowed};
+use super::{Connector, OldRows, USUAL, digest, grouped_hex, narrowed};
 use crate::change::Position;
 use crate::envelope::{Envelope, Field};
 
@@ -10,6 +10,9 @@ pub const CONNECTOR: Connector = Connector {
     telltale: Some(Field::ChangeLsn),
     scope: &[Field::Db],
     position,
+    reads: &[Field::CommitLsn, Field::ChangeLsn],
+    leaves_out: &["ts_ms", "ts_us", "ts_ns"],
+    old_rows: OldRows::LackLargeValues,
     time_ms: |_| None,
     ..USUAL
 };

@@ -1,12 +1,20 @@
 //! Informix. `change_lsn` falls between commits. Its source time is not known to be the same in a copy.
 
-use super::{Connector, USUAL, digest, narrowed};
+use super::{Connector, OldRows, USUAL, digest, narrowed};
 use crate::change::Position;
 use crate::envelope::{Envelope, Field};
 use crate::json::number;
 
-pub const CONNECTOR: Connector =
-    Connector { name: "informix", scope: &[Field::Db], position, time_ms: |_| None, ..USUAL };
+pub const CONNECTOR: Connector = Connector {
+    name: "informix",
+    scope: &[Field::Db],
+    position,
+    reads: &[Field::CommitLsn, Field::ChangeLsn],
+    leaves_out: &["ts_ms", "ts_us", "ts_ns", "txId", "begin_lsn"],
+    old_rows: OldRows::LackLargeValues,
+    time_ms: |_| None,
+    ..USUAL
+};
 
 fn position(envelope: &Envelope<'_>) -> Option<Position> {
     // A snapshot's rows have 0 or -1.

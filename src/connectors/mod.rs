@@ -44,6 +44,13 @@ pub struct Connector {
     pub scope: &'static [Field],
     /// Returns nothing if the record has no position that can be trusted.
     pub position: fn(&Envelope<'_>) -> Option<Position>,
+    /// The fields that `position`, `time_ms` and `rows` put in a change's name, beside `ts_ms`, `before` and `after`.
+    pub reads: &'static [Field],
+    /// The members of `source` that are no part of a change's name, beside those that every connector leaves out.
+    /// Each can differ in a copy, or follows from the position. Any member that is in no list tells changes apart.
+    pub leaves_out: &'static [&'static str],
+    /// The same for the members of `transaction`.
+    pub leaves_out_of_transaction: &'static [&'static str],
     /// Further fields that tell apart the changes at one position.
     pub detail: &'static [Field],
     /// The source's time, if a copy keeps it.
@@ -52,16 +59,40 @@ pub struct Connector {
     pub commit_time_ms: fn(&Envelope<'_>) -> Option<i64>,
     /// The fields that say what the change did, and that a copy keeps.
     pub rows: fn(&Envelope<'_>) -> &'static [Field],
-    /// Says whether a record with this key, followed at once by its like, must be followed by a copy.
-    pub cannot_come_twice: fn(&Envelope<'_>, &[u8]) -> bool,
+    /// Absent where a key shows nothing: it may come from `message.key.columns`, or an index that allows nulls.
+    pub examine_key: Option<fn(&Envelope<'_>, &[u8]) -> KeyFinding>,
     /// A partition's records come in the order of their positions, and not only each key's.
     pub has_one_order: bool,
     /// `gtid` names a transaction on every server that it reaches.
     pub has_gtids: bool,
     /// A flattened row is the change's own, and not the outcome of a later look-up.
     pub flat_rows_are_exact: bool,
-    /// A `before` that is there holds the row's real values, and not just its key with padding.
-    pub old_rows_are_whole: bool,
+    /// How far a `before` can be believed.
+    pub old_rows: OldRows,
+}
+
+/// What an envelope's key shows.
+#[derive(Debug)]
+pub enum KeyFinding {
+    /// It names one row, which cannot make this change twice running.
+    ProvesRepeats,
+    /// It may say the same twice running.
+    Nothing,
+    /// It does not name the row. This does, and is in none of the connector's `rows`.
+    RowIs(Vec<u8>),
+}
+
+/// What a connector writes in `before` for a column that its log left out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OldRows {
+    /// The log leaves out none.
+    Whole,
+    /// Null, for a large value.
+    LackLargeValues,
+    /// A delete's may be padded. An update has a whole one, or none.
+    PaddedInDeletes,
+    /// Null, zero or the column's default, for any column outside the key.
+    Padded,
 }
 
 /// What most connectors have in common.
@@ -70,21 +101,26 @@ const USUAL: Connector = Connector {
     telltale: None,
     scope: &[],
     position: |_| None,
+    reads: &[],
+    leaves_out: &[],
+    leaves_out_of_transaction: &[],
     detail: &[],
     time_ms: |envelope| envelope.integer(Field::TsMs),
     commit_time_ms: |_| None,
     rows: |_| &[Field::Before, Field::After],
-    // A table's key may come from `message.key.columns`, or from a unique index that allows nulls.
-    cannot_come_twice: |_, _| false,
+    examine_key: None,
     has_one_order: true,
     has_gtids: false,
     flat_rows_are_exact: true,
-    old_rows_are_whole: true,
+    old_rows: OldRows::Padded,
 };
 
 /// Finds the connector that wrote a record.
 pub fn of(envelope: &Envelope<'_>) -> Option<&'static Connector> {
     let name = envelope.text(Field::Connector);
+    if yugabytedb::is_over_grpc(envelope) {
+        return Some(&yugabytedb::OVER_GRPC);
+    }
     ALL.iter().copied().find(|connector| match name {
         Some(name) => connector.name.as_bytes().eq_ignore_ascii_case(name),
         None => connector.telltale.is_some_and(|field| envelope.has(field)),

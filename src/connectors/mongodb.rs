@@ -1,6 +1,6 @@
 //! MongoDB. All the changes of a transaction share a time and an `ord`.
 
-use super::{Connector, USUAL};
+use super::{Connector, KeyFinding, OldRows, USUAL};
 use crate::change::Position;
 use crate::envelope::{Envelope, Field};
 use crate::json;
@@ -10,10 +10,13 @@ pub const CONNECTOR: Connector = Connector {
     telltale: Some(Field::Ord),
     scope: &[Field::ReplicaSet],
     position,
+    reads: &[Field::Sec, Field::Ord, Field::UpdateDescription, Field::Patch, Field::Filter],
+    leaves_out: &["lsid", "txnNumber", "wallTime", "h", "tord", "stxnid", "initsync"],
+    old_rows: OldRows::Whole,
     time_ms,
     commit_time_ms: time_ms,
     rows,
-    cannot_come_twice,
+    examine_key: Some(examine_key),
     flat_rows_are_exact: false,
     ..USUAL
 };
@@ -42,14 +45,25 @@ fn rows(envelope: &Envelope<'_>) -> &'static [Field] {
     }
 }
 
+fn examine_key(envelope: &Envelope<'_>, key: &[u8]) -> KeyFinding {
+    let shown = [Field::After, Field::Before].into_iter().find(|&field| envelope.text(field).is_some());
+    let document = shown.map(|field| envelope.raw(field));
+    if id_in_key(key).is_some_and(|id| document.is_none_or(|document| has_id(document, id))) {
+        return if cannot_come_twice(envelope) { KeyFinding::ProvesRepeats } else { KeyFinding::Nothing };
+    }
+    match document.filter(|_| !rows(envelope).contains(&Field::After)) {
+        Some(document) => KeyFinding::RowIs(id_in_document(document).unwrap_or_else(|| document.into())),
+        None => KeyFinding::Nothing,
+    }
+}
+
 /// A document is not inserted or deleted twice running, and MongoDB logs no update that changes nothing. But
 /// `field.exclude.list` can hide all that a replacement, or an update of a nested value, has changed.
-fn cannot_come_twice(envelope: &Envelope<'_>, key: &[u8]) -> bool {
-    let is_shown = match envelope.text(Field::Op) {
+fn cannot_come_twice(envelope: &Envelope<'_>) -> bool {
+    match envelope.text(Field::Op) {
         Some(b"c" | b"d") => true,
         _ => envelope.text(Field::UpdateDescription).is_some_and(|it| sets_a_plain_value(it) == Some(true)),
-    };
-    is_shown && id_in_key(key).is_some_and(|id| document(envelope).is_none_or(|document| has_id(document, id)))
+    }
 }
 
 /// Looks at the first of the updated fields.
@@ -60,20 +74,33 @@ fn sets_a_plain_value(description: &[u8]) -> Option<bool> {
     Some(!matches!(value.trim_ascii_start().first()?, b'{' | b'['))
 }
 
-/// Reads `{"id":"…"}`, the only key that the connector writes. Escapes stay.
+/// Reads the only key that the connector writes: `{"id":"…"}`, or that text after its length in Avro.
 fn id_in_key(key: &[u8]) -> Option<&[u8]> {
-    json::only_member(key).filter(|(name, _)| name == b"id")?.1.strip_prefix(b"\"")?.strip_suffix(b"\"")
+    match key {
+        [length, id @ ..] if *length < 0x80 && usize::from(*length) == 2 * id.len() => Some(id),
+        _ => json::only_member(key).filter(|(name, _)| name == b"id")?.1.strip_prefix(b"\"")?.strip_suffix(b"\""),
+    }
 }
 
-fn document<'a>(envelope: &Envelope<'a>) -> Option<&'a [u8]> {
-    envelope.text(Field::After).or(envelope.text(Field::Before))
-}
+/// A document's text begins within this many bytes: after its quote or, in Avro, its length.
+const LEAD_BYTES: usize = 8;
 
-/// `_id` is a document's first member. A key may space it otherwise.
+/// `_id` is a document's first member. A key may space it otherwise, and Avro does not escape it.
 fn has_id(document: &[u8], id: &[u8]) -> bool {
-    let mut shown = document.iter().filter(|&&byte| byte != b' ');
-    let mut expected = br#"{\"_id\":"#.iter().chain(id).filter(|&&byte| byte != b' ');
+    let counts = |byte: &&u8| !matches!(byte, b' ' | b'\\');
+    let Some(start) = document.iter().take(LEAD_BYTES).position(|&byte| byte == b'{') else { return false };
+    let mut shown = document[start..].iter().filter(counts);
+    let mut expected = br#"{"_id":"#.iter().chain(id).filter(counts);
     expected.all(|byte| shown.next() == Some(byte)) && matches!(shown.next(), Some(b',' | b'}'))
+}
+
+fn id_in_document(document: &[u8]) -> Option<Vec<u8>> {
+    let mut unescaped = Vec::new();
+    let text = match document {
+        [b'"', ..] => json::unescape(document, 0, &mut unescaped).map(|_| &unescaped[..])?,
+        _ => &document[document.iter().take(LEAD_BYTES).position(|&byte| byte == b'{')?..],
+    };
+    json::all_members(text)?.into_iter().find(|(name, _)| name == b"_id").map(|(_, id)| id.into())
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! MySQL. The rows of one event, and the events of a compressed transaction, share a `pos`.
 
-use super::{Connector, USUAL, digest};
+use super::{Connector, OldRows, USUAL, digest};
 use crate::change::Position;
 use crate::envelope::{Envelope, Field};
 use crate::json::number;
@@ -9,6 +9,9 @@ pub const CONNECTOR: Connector = Connector {
     name: "mysql",
     telltale: Some(Field::Pos),
     position,
+    reads: &[Field::File, Field::Pos, Field::TsSec, Field::Gtid],
+    leaves_out: &["server_id", "thread", "query"],
+    old_rows: OldRows::Whole,
     // `row` starts again at each statement of a compressed transaction, so it gives no order.
     detail: &[Field::Row],
     time_ms: |envelope| envelope.integer(Field::TsMs).or_else(|| envelope.integer(Field::TsSec)?.checked_mul(1000)),

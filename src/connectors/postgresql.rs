@@ -1,6 +1,6 @@
 //! PostgreSQL. `lsn` falls when transactions interleave; the previous commit's, in `sequence`, does not.
 
-use super::{Connector, USUAL};
+use super::{Connector, OldRows, USUAL};
 use crate::change::Position;
 use crate::envelope::{Envelope, Field};
 use crate::json::number;
@@ -10,9 +10,11 @@ pub const CONNECTOR: Connector = Connector {
     telltale: Some(Field::Lsn),
     scope: &[Field::Db],
     position,
+    reads: &[Field::Lsn, Field::TsUsec],
+    leaves_out: &["xmin", "origin", "origin_lsn", "last_snapshot_record"],
+    old_rows: OldRows::PaddedInDeletes,
     time_ms,
     commit_time_ms: time_ms,
-    old_rows_are_whole: false,
     ..USUAL
 };
 

@@ -1,6 +1,8 @@
 //! SQL Server. `change_lsn` falls between commits, and inside one when keys are updated.
+//!
+//! Its source time is no commit time: Debezium's direct queries give `tran_begin_time`, and no field shows the mode.
 
-use super::{Connector, USUAL, digest, grouped_hex};
+use super::{Connector, OldRows, USUAL, digest, grouped_hex};
 use crate::change::Position;
 use crate::envelope::{Envelope, Field};
 
@@ -9,8 +11,9 @@ pub const CONNECTOR: Connector = Connector {
     telltale: Some(Field::EventSerialNo),
     scope: &[Field::Db],
     position,
+    reads: &[Field::CommitLsn, Field::ChangeLsn],
+    old_rows: OldRows::LackLargeValues,
     detail: &[Field::EventSerialNo],
-    commit_time_ms: USUAL.time_ms,
     ..USUAL
 };
 

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Connector, USUAL};
+use super::{Connector, OldRows, USUAL};
 use crate::change::Position;
 use crate::envelope::{Envelope, Field};
 use crate::json;
@@ -12,6 +12,9 @@ pub const CONNECTOR: Connector = Connector {
     telltale: Some(Field::Vgtid),
     scope: &[Field::Keyspace, Field::Shard],
     position,
+    reads: &[Field::Vgtid],
+    leaves_out_of_transaction: &["transaction_epoch", "transaction_rank"],
+    old_rows: OldRows::Whole,
     ..USUAL
 };
 

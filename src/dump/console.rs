@@ -2,6 +2,8 @@
 
 use memchr::memchr;
 
+use super::unread;
+use crate::envelope::{Field, FlatMember};
 use crate::json::{self, number};
 use crate::packed::{Batch, Slot};
 use crate::record::Headers;
@@ -9,15 +11,19 @@ use crate::record::Headers;
 const NO_HEADERS: &[u8] = b"NO_HEADERS";
 
 /// Returns a line's record, and whether it has a column for the key.
-pub fn read(mut line: &[u8], batch: &mut Batch) -> (Slot, bool) {
+pub fn read(line: &[u8], batch: &mut Batch) -> (Slot, bool) {
     let mut slot = Slot::default();
-    while let Some((_, rest)) = cut(line, b'\t').filter(|(column, _)| read_labelled(column, &mut slot).is_some()) {
-        line = rest;
-    }
-    if let Some((column, rest)) = cut(line, b'\t').filter(|(column, _)| looks_like_headers(column)) {
+    let mut line = read_labelled(line, &mut slot);
+    if let Some((column, rest)) = cut(line, b'\t').filter(|(column, _)| may_be_headers(column)) {
         let start = batch.data.len();
         append_headers(column, &mut batch.data);
-        (slot.headers, line) = (start..batch.data.len(), rest);
+        slot.headers = start..batch.data.len();
+        // A text key with a colon looks the same. So unless the names show what it is, the column counts as both.
+        if column == NO_HEADERS || Headers(&batch.data[start..]).iter().any(|(name, _)| is_known_header(name)) {
+            line = rest;
+        } else if rest.contains(&b'\t') {
+            (slot.headers, line) = (unread::put_before(&pieces(column), slot.headers, &mut batch.data), rest);
+        }
     }
     // A line that only begins with a tab is an indented value.
     let key_and_value = cut(line, b'\t').filter(|(key, _)| !key.is_empty());
@@ -27,21 +33,55 @@ pub fn read(mut line: &[u8], batch: &mut Batch) -> (Slot, bool) {
     (slot, key_and_value.is_some())
 }
 
-fn read_labelled(column: &[u8], slot: &mut Slot) -> Option<()> {
-    let (label, text) = cut(column, b':').unwrap_or((column, b""));
-    match label {
-        b"CreateTime" | b"LogAppendTime" => slot.timestamp_ms = Some(number::signed(text)?).filter(|&time| time >= 0),
-        b"Partition" => slot.partition = Some(number::unsigned(text)?.try_into().ok()?),
-        b"Offset" => slot.offset = Some(number::signed(text)?),
-        b"NO_TIMESTAMP" | b"Delivery" | b"Epoch" => {}
-        _ => return None,
+/// Reads the labelled columns, each once and in the consumer's order, and returns the rest of the line.
+fn read_labelled<'a>(mut line: &'a [u8], slot: &mut Slot) -> &'a [u8] {
+    let mut last_rank = 0;
+    while let Some((column, rest)) = cut(line, b'\t') {
+        let (label, text) = cut(column, b':').unwrap_or((column, b""));
+        let number = number::signed(text);
+        let partition = number.and_then(|number| u32::try_from(number).ok());
+        // Nothing is read from the last two, so where one could be the key, it is.
+        let is_counter = || (number.is_some() && rest.contains(&b'\t')) || text == b"NOT_PRESENT";
+        last_rank = match (label, number) {
+            (b"NO_TIMESTAMP", _) if last_rank < 1 && column == label => 1,
+            (b"CreateTime" | b"LogAppendTime", Some(time)) if last_rank < 1 => {
+                slot.timestamp_ms = Some(time).filter(|&time| time >= 0);
+                1
+            }
+            (b"Partition", _) if last_rank < 2 && partition.is_some() => {
+                slot.partition = partition;
+                2
+            }
+            (b"Offset", Some(_)) if last_rank < 3 => {
+                slot.offset = number;
+                3
+            }
+            (b"Delivery", _) if last_rank < 4 && is_counter() => 4,
+            (b"Epoch", _) if last_rank < 5 && is_counter() => 5,
+            _ => break,
+        };
+        line = rest;
     }
-    Some(())
+    line
 }
 
-/// A text key with a colon looks the same. Taking it for headers can cost proof; the opposite could cost a change.
-fn looks_like_headers(column: &[u8]) -> bool {
+fn may_be_headers(column: &[u8]) -> bool {
     column == NO_HEADERS || !matches!(column, [b'{' | b'[' | b'"', ..]) && column.contains(&b':')
+}
+
+fn is_known_header(name: &[u8]) -> bool {
+    name.starts_with(b"__debezium.")
+        || name == b"traceparent"
+        || str::from_utf8(name).is_ok_and(|name| Field::of_flat(name) != FlatMember::Column)
+}
+
+/// Packs all of a column, with each piece under the name that it would have as a header.
+fn pieces(column: &[u8]) -> Vec<u8> {
+    let mut packed = Vec::new();
+    for piece in column.split(|&byte| byte == b',') {
+        Headers::append(&mut packed, cut(piece, b':').map_or(b"", |(name, _)| name), piece);
+    }
+    packed
 }
 
 /// Nothing is escaped, so a value that is JSON is followed to its end, past its own commas.

@@ -12,11 +12,13 @@ mod console;
 mod split;
 #[cfg(test)]
 mod tests;
+mod unread;
 mod wrapper;
 
 use std::ops::Range;
 
 pub use split::TooLong;
+pub(crate) use unread::unread_parts;
 pub(crate) use wrapper::MISSING_VALUE;
 
 use crate::packed::{Batch, Slot};

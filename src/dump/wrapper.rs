@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::unread;
 use crate::json::{self, has_at, number, skip_value};
 use crate::packed::{Batch, Slot};
 use crate::record::Headers;
@@ -22,7 +23,9 @@ enum Member {
     Error,
     /// rpk's stand-in for the value, under `--meta-only`.
     ValueSize,
+    /// A tool's note on how the record was stored or fetched.
     Unused,
+    Unknown,
 }
 
 impl Member {
@@ -39,6 +42,7 @@ impl Member {
             b"key_error" | b"payload_error" => Self::Error,
             b"value_size" => Self::ValueSize,
             b"tstype" | b"broker" | b"key_schema_id" | b"value_schema_id" => Self::Unused,
+            b"timestampType" | b"timestamp_type" | b"leaderEpoch" | b"leader_epoch" | b"key_size" => Self::Unused,
             _ => return None,
         })
     }
@@ -112,20 +116,27 @@ impl<'a> Reader<'a> {
     #[inline(never)]
     fn read_members(&mut self, text: &'a [u8], data: &mut Vec<u8>) -> Option<Slot> {
         let (mut slot, mut found, mut is_missing) = (Slot::default(), 0, false);
+        let (mut unread, mut is_value_text) = (Vec::new(), true);
         let end = json::members(text, 0, |name, at| {
             let member = match Member::named(name) {
                 Some(member) => member,
                 // A row may have a column called `topic` or `value`, too.
                 None if found == 0 || name.starts_with(b"__") || name == b"source" => return None,
-                None => Member::Unused,
+                None => Member::Unknown,
             };
+            if matches!(member, Member::Key | Member::Value) && found & member.bit() != 0 {
+                return None;
+            }
             found |= member.bit();
             let end;
             match member {
                 Member::Topic => (slot.topic, end) = self.topic.read(text, at, data, topic)?,
                 Member::Headers => (slot.headers, end) = self.headers.read(text, at, data, headers)?,
                 Member::Key => (slot.key, end) = appended(text, at, data, contents)?,
-                Member::Value => (slot.value, end) = appended(text, at, data, contents)?,
+                Member::Value => {
+                    is_value_text = text.get(at) == Some(&b'"');
+                    (slot.value, end) = appended(text, at, data, contents)?;
+                }
                 _ => {
                     end = skip_value(text, at)?;
                     let number = || whole_number(&text[at..end]);
@@ -137,6 +148,12 @@ impl<'a> Reader<'a> {
                         Member::ValueSize => is_missing |= number() != Some(0) && found & Member::Value.bit() == 0,
                         _ => {}
                     }
+                    let is_coordinate = matches!(member, Member::Partition | Member::Offset);
+                    let is_unread =
+                        member == Member::Unknown || is_coordinate && signed_number(&text[at..end]).is_none();
+                    if is_unread && &text[at..end] != b"null" {
+                        Headers::append(&mut unread, name, &text[at..end]);
+                    }
                 }
             }
             Some(end)
@@ -147,7 +164,18 @@ impl<'a> Reader<'a> {
         }
         const COORDINATE: u32 = Member::Topic.bit() | Member::Partition.bit() | Member::Offset.bit();
         let has_value = found & Member::Value.bit() != 0 && found & (COORDINATE | Member::Key.bit()) != 0;
-        (end == text.len() && (has_value || found & COORDINATE == COORDINATE)).then_some(slot)
+        // An application's own event may have a `topic` and a `payload`, beside members that no tool writes.
+        let is_own_event = !unread.is_empty() && !is_value_text && slot.offset.is_none();
+        if end != text.len() || is_own_event || !has_value && found & COORDINATE != COORDINATE {
+            return None;
+        }
+        if has_lost_bytes(&data[slot.key.clone()]) {
+            Headers::append(&mut unread, b"value", &data[slot.value.clone()]);
+        }
+        if !unread.is_empty() {
+            slot.headers = unread::put_before(&unread, slot.headers, data);
+        }
+        Some(slot)
     }
 }
 
@@ -178,10 +206,19 @@ fn appended(text: &[u8], at: usize, data: &mut Vec<u8>, append: impl Append) -> 
     append(text, at, data).map(|end| (start..data.len(), end))
 }
 
-/// A dump that has been through a data frame may spell 7 as `7.0` or `"7"`.
+/// rpk prints each byte that is not UTF-8 as U+FFFD, so two binary keys can look alike. Only their values then differ.
+fn has_lost_bytes(key: &[u8]) -> bool {
+    !key.starts_with(b"{") && memchr::memmem::find(key, "\u{fffd}".as_bytes()).is_some()
+}
+
 fn whole_number(text: &[u8]) -> Option<i64> {
+    signed_number(text).filter(|&number| number >= 0)
+}
+
+/// A dump that has been through a data frame may spell 7 as `7.0` or `"7"`.
+fn signed_number(text: &[u8]) -> Option<i64> {
     let text = if let [b'"', inner @ .., b'"'] = text { inner } else { text };
-    number::signed(text.strip_suffix(b".0").unwrap_or(text)).filter(|&number| number >= 0)
+    number::signed(text.strip_suffix(b".0").unwrap_or(text))
 }
 
 fn topic(text: &[u8], at: usize, data: &mut Vec<u8>) -> Option<usize> {

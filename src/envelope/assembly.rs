@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Envelope, Field, Form, Layout, Span};
+use super::{Envelope, Field, Form, Layout, Memo, Span};
 
 #[derive(Debug)]
 pub struct Assembly {
@@ -18,7 +18,7 @@ impl Assembly {
     /// Removes all the fields.
     #[inline]
     pub fn restart(&mut self, form: Form) {
-        self.layout = Layout { form, ..Layout::EMPTY };
+        self.layout = Layout { form, is_json: false, ..Layout::EMPTY };
         self.aside.clear();
     }
 
@@ -40,7 +40,7 @@ impl Assembly {
     }
 
     #[inline]
-    pub fn envelope<'a>(&'a self, value: &'a [u8]) -> Envelope<'a> {
-        Envelope { layout: &self.layout, value, aside: &self.aside, shape: None }
+    pub fn envelope<'a>(&'a self, value: &'a [u8], memo: Option<&'a Memo>) -> Envelope<'a> {
+        Envelope { layout: &self.layout, value, aside: &self.aside, shape: None, memo }
     }
 }

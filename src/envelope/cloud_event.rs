@@ -19,7 +19,7 @@ impl<'a> Outliner<'a> {
                 Some("op") => self.leaf(json, Some(Field::Op), false),
                 Some(attribute) => self.leaf(json, Field::of_attribute(attribute), false),
                 None if name == "data" => has_rows = self.data(json, true)?,
-                None => self.leaf(json, None, false),
+                None => self.leaf(json, None, name == "type" || name == "source"),
             }
         }
         Some(if has_rows { Form::Envelope } else { Form::Other })
@@ -36,6 +36,8 @@ impl<'a> Outliner<'a> {
         for (name, json) in &members.0 {
             if name == "payload" && may_have_schema && members.has_all(&["schema"]) {
                 has_rows |= self.data(json, false)?;
+            } else if name == "schema" && may_have_schema {
+                self.leaf(json, Some(Field::WrappingSchema), false);
             } else {
                 let field = Field::of_envelope(name).filter(|field| field.is_row());
                 has_rows |= field.is_some();

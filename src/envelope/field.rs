@@ -1,4 +1,4 @@
-//! The fields that floodmark reads, and their names. All others are passed over.
+//! The fields that floodmark reads, and their names. `change::rest` accounts for all others.
 
 macro_rules! fields {
     (envelope { $($outer:ident = $outer_name:literal,)* } source { $($inner:ident = $inner_name:literal,)* } other { $($other:ident,)* }) => {
@@ -38,10 +38,12 @@ fields! {
         Filter = "filter",
         Status = "status",
         Id = "id",
+        DataCollections = "data_collections",
         Message = "message",
         Ddl = "ddl",
     }
     source {
+        Version = "version",
         Connector = "connector",
         Name = "name",
         Db = "db",
@@ -83,20 +85,27 @@ fields! {
         DatabaseName = "database_name",
         SchemaName = "schema_name",
         TableName = "table_name",
+        TabletId = "tablet_id",
+        CommitTime = "commit_time",
+        RecordTime = "record_time",
     }
     other {
         Deleted,
         FirstColumn,
         LastColumn,
+        WrappingSchema,
+        ServerHeader,
     }
 }
 
-/// Added fields that say nothing of a change's identity, and some of which differ in a copy.
+/// The members of `transaction` that every connector writes.
+pub const TRANSACTION_MEMBERS: &[&str] = &["id", "total_order", "data_collection_order"];
+
+/// Added fields that are not read, and are no columns either.
 const UNUSED_ADDED_FIELDS: &[&str] = &[
     "ts_ms",
     "ts_us",
     "ts_ns",
-    "version",
     "xmin",
     "origin",
     "origin_lsn",

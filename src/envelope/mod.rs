@@ -4,14 +4,18 @@ mod assembly;
 mod cloud_event;
 mod field;
 mod headers;
+mod key;
 mod outline;
 mod shape;
 mod stencil;
 
 pub use assembly::Assembly;
-pub use field::{Field, FieldSet, FlatMember};
-pub use headers::HeaderFields;
+pub use field::{Field, FieldSet, FlatMember, TRANSACTION_MEMBERS};
+pub use headers::{HeaderFields, SERVER_HEADER};
+pub use key::key_payload;
 pub use shape::Shapes;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::json;
 
@@ -44,14 +48,19 @@ struct Span {
 #[derive(Debug, Clone)]
 struct Layout {
     form: Form,
+    is_json: bool,
     spans: [Span; Field::COUNT],
     /// The fields whose spans point into the value. The others point aside.
     in_value: FieldSet,
 }
 
 impl Layout {
-    const EMPTY: Self =
-        Self { form: Form::Null, spans: [Span { start: 0, end: 0 }; Field::COUNT], in_value: FieldSet::of(&[]) };
+    const EMPTY: Self = Self {
+        form: Form::Null,
+        is_json: true,
+        spans: [Span { start: 0, end: 0 }; Field::COUNT],
+        in_value: FieldSet::of(&[]),
+    };
 
     /// Copies a field's text to `aside`, and points the field at the copy.
     fn set_aside(&mut self, field: Field, text: &[u8], aside: &mut Vec<u8>) {
@@ -61,6 +70,10 @@ impl Layout {
     }
 }
 
+/// A note that holds for all the values that have the same names: those of one shape, or of one Avro schema.
+#[derive(Debug, Default)]
+pub struct Memo(AtomicUsize);
+
 /// The fields of one record, as unparsed text.
 #[derive(Debug, Clone, Copy)]
 pub struct Envelope<'a> {
@@ -69,11 +82,12 @@ pub struct Envelope<'a> {
     aside: &'a [u8],
     /// The same for two envelopes of one reader only if their unvarying fields are the same.
     shape: Option<u64>,
+    memo: Option<&'a Memo>,
 }
 
 impl<'a> Envelope<'a> {
     /// The envelope of a record without a value.
-    pub const NULL: Self = Self { layout: &Layout::EMPTY, value: &[], aside: &[], shape: None };
+    pub const NULL: Self = Self { layout: &Layout::EMPTY, value: &[], aside: &[], shape: None, memo: None };
 
     #[inline(always)]
     pub fn form(&self) -> Form {
@@ -115,6 +129,23 @@ impl<'a> Envelope<'a> {
         self.value.get(first.start as usize..first.end.max(last.end) as usize).unwrap_or_default()
     }
 
+    /// Returns the whole value, unless it was read from Avro in place.
+    pub fn json(&self) -> Option<&'a [u8]> {
+        self.layout.is_json.then_some(self.value)
+    }
+
+    /// Says whether `note` was the last one left for values with these names.
+    #[inline(always)]
+    pub fn has_note(&self, note: usize) -> bool {
+        self.memo.is_some_and(|memo| memo.0.load(Ordering::Relaxed) == note)
+            && matches!(self.raw(Field::WrappingSchema), [] | [b'{' | b'n', ..])
+    }
+
+    /// Leaves a note, which is not zero, for later values with these names.
+    pub fn leave_note(&self, note: usize) {
+        self.memo.inspect(|memo| memo.0.store(note, Ordering::Relaxed));
+    }
+
     /// Returns a number that this reader gives again only with the same text in all of `fields`.
     #[inline]
     pub fn token_for(&self, fields: FieldSet) -> Option<u64> {
@@ -128,20 +159,5 @@ pub fn without_branch(value: &[u8]) -> &[u8] {
     match json::only_member(value) {
         Some((b"string" | b"long" | b"int" | b"boolean" | b"double" | b"float" | b"bytes", inner)) => inner,
         _ => value,
-    }
-}
-
-/// Returns a key without the schema that `schemas.enable` puts around it, which an upgrade may change.
-#[inline]
-pub fn key_payload(key: &[u8]) -> &[u8] {
-    const SCHEMA: &[u8] = br#"{"schema":"#;
-    const PAYLOAD: &[u8] = br#","payload":"#;
-    let payload = || {
-        let at = json::has_at(key, 0, SCHEMA).then(|| json::skip_value(key, SCHEMA.len()))??;
-        json::has_at(key, at, PAYLOAD).then(|| key[at + PAYLOAD.len()..].strip_suffix(b"}"))?
-    };
-    match payload().unwrap_or(key) {
-        [b'n', b'u', b'l', b'l'] => &[],
-        key => key,
     }
 }

@@ -16,7 +16,7 @@ use crate::limits::MAX_MEMBERS;
 pub struct Leaf {
     pub span: Range<usize>,
     pub field: Option<Field>,
-    /// An object in this place would have been looked into.
+    /// An object in this place would have been looked into, or its text decides which members count.
     pub never_an_object: bool,
 }
 
@@ -78,7 +78,7 @@ impl<'a> Outliner<'a> {
             if name == "payload" {
                 form = self.value(json, false);
             } else {
-                self.leaf(json, None, false);
+                self.leaf(json, Some(Field::WrappingSchema), false);
             }
         }
         form
@@ -89,8 +89,11 @@ impl<'a> Outliner<'a> {
             if name == "source" && json.starts_with('{') {
                 let source: Members<'a> = serde_json::from_str(json).ok()?;
                 source.0.iter().for_each(|(name, json)| self.leaf(json, Field::of_source(name), false));
+            } else if name == "transaction" && json.starts_with('{') {
+                let transaction: Members<'a> = serde_json::from_str(json).ok()?;
+                transaction.0.iter().for_each(|(_, json)| self.leaf(json, None, false));
             } else {
-                self.leaf(json, Field::of_envelope(name), name == "source");
+                self.leaf(json, Field::of_envelope(name), name == "source" || name == "transaction");
             }
         }
         Some(())

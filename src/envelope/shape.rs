@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::outline::{Leaf, Outline};
 use super::stencil::{Filling, Stencil};
-use super::{Envelope, Field, FieldSet, Layout, Span};
+use super::{Envelope, Field, FieldSet, Layout, Memo, Span};
 use crate::json;
 
 /// Enough for a topic's changes, truncates and markers, before and after an upgrade.
@@ -51,7 +51,13 @@ impl Shapes {
             self.find_or_learn(group, value)?;
         }
         let shape = self.groups[group].first()?;
-        Some(Envelope { layout: &shape.layout, value, aside: &shape.text, shape: Some(shape.number) })
+        Some(Envelope {
+            layout: &shape.layout,
+            value,
+            aside: &shape.text,
+            shape: Some(shape.number),
+            memo: shape.memo.as_ref(),
+        })
     }
 
     /// Puts the value's shape first in its group.
@@ -101,6 +107,8 @@ struct Shape {
     layout: Layout,
     /// None until two records running have had this shape.
     stencil: Option<Box<Stencil>>,
+    /// None if what a hole holds decides which members count.
+    memo: Option<Memo>,
 }
 
 #[derive(Debug)]
@@ -115,7 +123,7 @@ impl Shape {
     fn new(number: u64, value: &[u8], outline: &Outline, varies: impl Fn(usize, &Leaf) -> bool) -> Self {
         let layout = Layout { form: outline.form, ..Layout::EMPTY };
         let (text, holes, leaves) = Default::default();
-        let mut shape = Self { number, text, holes, leaves, layout, stencil: None };
+        let mut shape = Self { number, text, holes, leaves, layout, stencil: None, memo: None };
         let mut copied = 0;
         for (number, leaf) in outline.leaves.iter().enumerate() {
             shape.text.extend_from_slice(&value[copied..leaf.span.start]);
@@ -136,6 +144,7 @@ impl Shape {
             shape.leaves.push(at..shape.text.len());
         }
         shape.text.extend_from_slice(&value[copied..]);
+        shape.memo = shape.holes.iter().all(|hole| !hole.never_an_object).then(Memo::default);
         shape
     }
 

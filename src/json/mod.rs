@@ -13,7 +13,7 @@ pub use block::has_at;
 pub use ranges::ByteRanges;
 pub use skip::skip_value;
 pub use unescape::unescape;
-pub use walk::{elements, members};
+pub use walk::{all_members, elements, members};
 
 /// Returns a value without its quotes, unless it is null or empty. Escapes stay.
 #[inline]

@@ -19,7 +19,14 @@ pub fn members<'a>(
     })
 }
 
-/// The same for the elements of an array.
+/// Returns each name and value, as written, if `object` is one and nothing more.
+pub fn all_members(object: &[u8]) -> Option<Vec<(&[u8], &[u8])>> {
+    let mut found = Vec::new();
+    let member = |name, at| skip_value(object, at).inspect(|&end| found.push((name, &object[at..end])));
+    (members(object, 0, member)? == object.len()).then_some(found)
+}
+
+/// The same as [`members`] for the elements of an array.
 pub fn elements(text: &[u8], at: usize, element: impl FnMut(usize) -> Option<usize>) -> Option<usize> {
     items(text, at, *b"[]", element)
 }

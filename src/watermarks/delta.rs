@@ -9,11 +9,16 @@ pub type Partition = Vec<KeyValue>;
 
 /// Says whether a partition is within [`MAX_VIEW_KEY_BYTES`].
 pub(crate) fn is_within_limit(partition: &Partition) -> bool {
+    key_bytes(partition) <= MAX_VIEW_KEY_BYTES
+}
+
+/// Returns a partition's size as the limits count it.
+pub(super) fn key_bytes(partition: &Partition) -> usize {
     let bytes = |value: &KeyValue| match value {
         KeyValue::Text(text) | KeyValue::Number(Number(text)) => 8 + text.len(),
         _ => 8,
     };
-    partition.iter().map(bytes).sum::<usize>() <= MAX_VIEW_KEY_BYTES
+    partition.iter().map(bytes).sum()
 }
 
 /// The part of a view that a change touches.

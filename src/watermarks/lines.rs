@@ -12,8 +12,9 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::delta::key_bytes;
 use super::{Change, Delta, KeyValue, Partition};
-use crate::limits::MAX_VIEW_KEY_BYTES;
+use crate::limits::{MAX_CHANGE_KEY_BYTES, MAX_CHANGE_PARTITIONS, MAX_VIEW_KEY_BYTES};
 
 const WHOLE_VIEW: &str = "all";
 const EXCERPT_CHARS: usize = 40;
@@ -52,8 +53,21 @@ fn parse_delta(json: &str) -> Result<Delta, LineError> {
         return Ok(Delta::WholeView);
     }
     let tuples = items(json).ok_or_else(|| expected("partitions", r#"a list of lists, or "all""#, json))?;
-    let partitions = tuples.iter().enumerate().map(|(index, tuple)| parse_partition(index, tuple.get()));
+    if tuples.len() > MAX_CHANGE_PARTITIONS {
+        return Err(past_limit(&format!("{MAX_CHANGE_PARTITIONS} partitions")));
+    }
+    let mut bytes = 0;
+    let partitions = tuples.iter().enumerate().map(|(index, tuple)| {
+        let partition = parse_partition(index, tuple.get())?;
+        bytes += key_bytes(&partition);
+        let too_long = || past_limit(&format!("{} MiB of keys", MAX_CHANGE_KEY_BYTES >> 20));
+        (bytes <= MAX_CHANGE_KEY_BYTES).then_some(partition).ok_or_else(too_long)
+    });
     partitions.collect::<Result<_, _>>().map(Delta::Partitions)
+}
+
+fn past_limit(limit: &str) -> LineError {
+    LineError(format!(r#"the change is past the limit of {limit}; split it over several lines, or give "all""#))
 }
 
 fn parse_partition(index: usize, json: &str) -> Result<Partition, LineError> {
@@ -91,10 +105,16 @@ fn items(json: &str) -> Option<Vec<&RawValue>> {
 
 fn expected(place: &str, wanted: &str, found: &str) -> LineError {
     LineError(match found.char_indices().nth(EXCERPT_CHARS) {
-        Some((cut, _)) => format!("{place} must be {wanted}, not {}…", &found[..cut]),
+        Some((cut, _)) => format!("{place} must be {wanted}, not {}…", printable(&found[..cut])),
         None if found.is_empty() => format!("{place} must be {wanted}, not empty"),
-        None => format!("{place} must be {wanted}, not {found}"),
+        None => format!("{place} must be {wanted}, not {}", printable(found)),
     })
+}
+
+/// Escapes what a terminal would act on, such as control characters and changes of direction.
+fn printable(text: &str) -> String {
+    let escaped = |it: char| if matches!(it, '"' | '\'' | '\\') { it.into() } else { it.escape_debug().to_string() };
+    text.chars().map(escaped).collect()
 }
 
 /// Prints the answer to a change, without a line ending: its survivors, or `null`. An unknown time is `null` too.
@@ -145,6 +165,25 @@ mod tests {
         for spelling in ["", "+1", "01", "1.", ".5", "1 ", "1 2", "NaN", "-", "\"1\""] {
             assert!(KeyValue::number(spelling).is_err(), "{spelling}");
         }
+    }
+
+    #[test]
+    fn an_error_quotes_no_control_character() {
+        for line in ["\u{1b}]0;title\u{7}", "{\"source_ts\":\"\u{9b}2J\u{202e}\",\"partitions\":[]}"] {
+            let error = parse(line.as_bytes()).unwrap_err().to_string();
+            assert!(error.contains("\\u{") && error.bytes().all(|byte| (b' '..=b'~').contains(&byte)), "{error:?}");
+        }
+    }
+
+    #[test]
+    fn a_change_past_a_limit_is_refused_with_that_limit() {
+        let line = |tuple: &str, count| format!(r#"{{"source_ts":1,"partitions":[{}]}}"#, vec![tuple; count].join(","));
+        let refusal = |line: String| parse(line.as_bytes()).err().map(|error| error.to_string()).unwrap_or_default();
+        assert_eq!(refusal(line("[]", MAX_CHANGE_PARTITIONS)), "");
+        assert!(refusal(line("[]", MAX_CHANGE_PARTITIONS + 1)).contains("limit of 500000 partitions"));
+        let longest = format!(r#"["{}"]"#, "x".repeat(MAX_VIEW_KEY_BYTES - 8));
+        assert_eq!(refusal(line(&longest, 1024)), "");
+        assert!(refusal(line(&longest, 1025)).contains("limit of 16 MiB of keys"));
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::row::Row;
 use super::{Change, Delta, Partition};
 use crate::avro::{Decoder, Failure, Frame, Schemas};
-use crate::connectors::{self, Connector};
+use crate::connectors::{self, Connector, OldRows};
 use crate::envelope::{Envelope, Field, Form, HeaderFields, Shapes};
 use crate::record::Record;
 
@@ -33,8 +33,9 @@ pub enum Unsuppressible {
     NoColumn,
     /// The partition that its row has left is unknown.
     #[error(
-        "an update or delete does not give its old row, so it touches the whole view; \
-         PostgreSQL needs REPLICA IDENTITY FULL, MongoDB needs pre-images, and a flattened update never gives it"
+        "an update or delete does not give its old row, or gives one that may be padding, so it touches the whole view; \
+         PostgreSQL's updates need REPLICA IDENTITY FULL, and its deletes show only the key for certain; \
+         MongoDB needs pre-images, and a flattened update never gives it"
     )]
     NoOldRow,
     /// Its time is that of the reading.
@@ -43,7 +44,7 @@ pub enum Unsuppressible {
     /// Its time, if it has one, need not follow the order of commits.
     #[error(
         "a record does not give its commit time, so it is never suppressed; \
-         PostgreSQL, MongoDB, SQL Server, MySQL 8 with GTIDs, and Oracle with commit_ts_ms give it"
+         PostgreSQL, MongoDB, MySQL 8 with GTIDs, and Oracle with commit_ts_ms give it"
     )]
     NoCommitTime,
 }
@@ -76,7 +77,7 @@ impl Reading {
 /// use floodmark::record::Record;
 /// use floodmark::watermarks::{Delta, Reader};
 ///
-/// let value = br#"{"before":{"region":"eu"},"after":{"region":"us"},"op":"u",
+/// let value = br#"{"before":{"region":"eu","amount":5},"after":{"region":"us","amount":5},"op":"u",
 ///                  "source":{"connector":"postgresql","lsn":7,"ts_ms":100}}"#;
 /// let reading = Reader::new(vec!["region".into()]).read(&Record { value, ..Record::default() });
 /// assert_eq!(reading.source_ts, Some(100));
@@ -168,9 +169,16 @@ fn touched(
     };
     let new = || row(Field::After).and_then(|row| row.partition(columns)).ok_or(Unsuppressible::NoColumn);
     let old = || {
-        let is_whole = connector.is_some_and(|connector| connector.old_rows_are_whole);
-        let row = row(Field::Before).filter(|row| is_whole || !row.may_be_padded(columns, record.key));
-        row.and_then(|row| row.partition(columns)).ok_or(Unsuppressible::NoOldRow)
+        let is_real = |old: &Row| match connector.map_or(OldRows::Padded, |connector| connector.old_rows) {
+            OldRows::Whole => true,
+            OldRows::LackLargeValues => !old.has_null(columns),
+            OldRows::PaddedInDeletes if is_update_with_whole_rows(envelope) => {
+                old.has_in_key(columns, record.key)
+                    || row(Field::After).is_some_and(|new| old.looks_whole_beside(&new, columns, record.key))
+            }
+            OldRows::PaddedInDeletes | OldRows::Padded => old.has_in_key(columns, record.key),
+        };
+        row(Field::Before).filter(is_real).and_then(|row| row.partition(columns)).ok_or(Unsuppressible::NoOldRow)
     };
     let is_exact = connector.is_none_or(|connector| connector.flat_rows_are_exact);
     match (envelope.form(), envelope.text(Field::Op)) {
@@ -186,4 +194,9 @@ fn touched(
         }
         _ => Err(Unsuppressible::NoOperation),
     }
+}
+
+/// Before Debezium 2.0, wal2json gave every update an old row that was only its key.
+fn is_update_with_whole_rows(envelope: &Envelope<'_>) -> bool {
+    envelope.text(Field::Op) == Some(b"u") && !matches!(envelope.text(Field::Version), Some([b'0' | b'1', b'.', ..]))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 
 use super::{KeyValue, Partition, lines};
-use crate::envelope::{Field, FlatMember, without_branch};
+use crate::envelope::without_branch;
 use crate::json;
 
 /// What Debezium writes for a large value that the log left out: as text, and as Base64.
@@ -48,24 +48,40 @@ impl Row {
         values.collect::<Option<_>>().filter(super::is_within_limit)
     }
 
-    /// Says whether this old row may be only its key, with made-up values in `columns`.
-    pub fn may_be_padded(&self, columns: &[String], key: &[u8]) -> bool {
-        let key = Self::of_whole(key).map(|key| key.0).unwrap_or_default();
-        let is_padding = |value: &RawValue| {
-            let json = plain(value);
-            let is_zero = json.trim_matches(['"', '0', '.']).is_empty();
-            PADDING.contains(&json) || is_zero || json.starts_with("\"1970-01-01")
-        };
-        // A column's default is padding too, and only the rest of the row can show that.
-        let rest: Vec<_> = (self.0.iter())
-            .filter(|&(name, _)| !columns.contains(name) && !key.contains_key(name))
-            .filter(|&(name, _)| Field::of_flat(name) == FlatMember::Column)
-            .collect();
-        let is_rest_padding = !rest.is_empty() && rest.iter().all(|(_, value)| is_padding(value));
-        columns.iter().any(|name| {
-            self.0.get(name).is_none_or(|value| is_padding(value)) || is_rest_padding && !key.contains_key(name)
-        })
+    /// Says whether one of `columns` is null.
+    pub fn has_null(&self, columns: &[String]) -> bool {
+        columns.iter().any(|name| self.0.get(name).is_some_and(|value| plain(value) == "null"))
     }
+
+    /// Says whether all of `columns` are in the key, which even a padded row holds. Any other value may be a default.
+    pub fn has_in_key(&self, columns: &[String], key: &[u8]) -> bool {
+        let key = Self::of_whole(key).map(|key| key.0).unwrap_or_default();
+        columns.iter().all(|name| key.contains_key(name) && self.has_value(name))
+    }
+
+    /// Says whether an update's old row shows more than a key: `columns`, and another that the update has kept.
+    pub fn looks_whole_beside(&self, new: &Self, columns: &[String], key: &[u8]) -> bool {
+        let key = Self::of_whole(key).map(|key| key.0).unwrap_or_default();
+        let is_kept = |name: &String| self.0.get(name).map(|it| it.get()) == new.0.get(name).map(|it| it.get());
+        let mut others = self.0.keys().filter(|&name| !columns.contains(name) && !key.contains_key(name));
+        columns.iter().all(|name| self.has_value(name)) && others.any(|name| self.has_value(name) && is_kept(name))
+    }
+
+    fn has_value(&self, name: &str) -> bool {
+        self.0.get(name).is_some_and(|value| !is_padding(plain(value)))
+    }
+}
+
+fn is_padding(json: &str) -> bool {
+    // A struct, such as a `numeric` without a scale, is padded member by member.
+    let members = json::all_members(json.as_bytes()).unwrap_or_default();
+    let is_plain_padding = |json: &str| {
+        PADDING.contains(&json)
+            || json.trim_matches(['"', '0', '.', ':', '-', 'Z']).is_empty()
+            || json.starts_with("\"1970-01-01")
+    };
+    is_plain_padding(json)
+        || !members.is_empty() && members.iter().all(|(_, value)| str::from_utf8(value).is_ok_and(is_plain_padding))
 }
 
 fn plain(value: &RawValue) -> &str {
