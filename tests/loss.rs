@@ -136,11 +136,9 @@ const SERVER: &str = "__debezium.context.connectorLogicalName";
 
 #[test]
 fn two_servers_on_one_topic_have_their_own_changes_and_their_own_twins() {
-    let forms: [(&str, fn(u32) -> Value); 2] =
-        [("", |lsn| json!({"n": 1, "__op": "c", "__lsn": lsn})), ("--position /at", |at| json!({"n": 1, "at": at}))];
-    for (flags, row) in forms {
+    for (flags, member) in [("", "__lsn"), ("--position /at", "at")] {
         let sent = [("a", 1), ("b", 9), ("a", 5), ("b", 5), ("a", 5), ("a", 7), ("a", 5)];
-        let lines = sent.map(|(server, position)| kcat("k", &row(position), &[SERVER, server]));
+        let lines = sent.map(|(server, position)| kcat("k", &json!({"n": 1, member: position}), &[SERVER, server]));
         assert_eq!(dropped(flags, &lines.concat()), [7], "{flags}");
     }
 }

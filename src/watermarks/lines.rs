@@ -35,6 +35,11 @@ struct Line<'a> {
 
 /// Reads one line. Other members, whitespace and a byte order mark are ignored.
 pub fn parse(line: &[u8]) -> Result<Change, LineError> {
+    parse_for("", line)
+}
+
+/// The same for a view, whose name is stored with each partition and so counts towards the limit on keys.
+pub fn parse_for(view: &str, line: &[u8]) -> Result<Change, LineError> {
     let line =
         str::from_utf8(line).map_err(|error| LineError(format!("byte {} is not UTF-8", error.valid_up_to() + 1)))?;
     let line = line.trim_start_matches('\u{feff}').trim_end();
@@ -45,10 +50,10 @@ pub fn parse(line: &[u8]) -> Result<Change, LineError> {
         .map_err(|error| LineError(error.to_string().replace(" at line 1 column ", " at column ")))?;
     let source_ts =
         source_ts.get().parse().map_err(|_| expected("source_ts", "an integer of 64 bits", source_ts.get()))?;
-    Ok(Change { source_ts, delta: parse_delta(partitions.get())? })
+    Ok(Change { source_ts, delta: parse_delta(view, partitions.get())? })
 }
 
-fn parse_delta(json: &str) -> Result<Delta, LineError> {
+fn parse_delta(view: &str, json: &str) -> Result<Delta, LineError> {
     if serde_json::from_str::<String>(json).is_ok_and(|text| text == WHOLE_VIEW) {
         return Ok(Delta::WholeView);
     }
@@ -59,7 +64,7 @@ fn parse_delta(json: &str) -> Result<Delta, LineError> {
     let mut bytes = 0;
     let partitions = tuples.iter().enumerate().map(|(index, tuple)| {
         let partition = parse_partition(index, tuple.get())?;
-        bytes += key_bytes(&partition);
+        bytes += view.len() + key_bytes(&partition);
         let too_long = || past_limit(&format!("{} MiB of keys", MAX_CHANGE_KEY_BYTES >> 20));
         (bytes <= MAX_CHANGE_KEY_BYTES).then_some(partition).ok_or_else(too_long)
     });
@@ -184,6 +189,7 @@ mod tests {
         let longest = format!(r#"["{}"]"#, "x".repeat(MAX_VIEW_KEY_BYTES - 8));
         assert_eq!(refusal(line(&longest, 1024)), "");
         assert!(refusal(line(&longest, 1025)).contains("limit of 16 MiB of keys"));
+        assert!(parse_for("v", line(&longest, 1024).as_bytes()).is_err());
     }
 
     #[test]
