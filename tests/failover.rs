@@ -57,6 +57,7 @@ fn passed(log: &[Event], stream: &[Sent], files: &[u32], window: u32, has_runs: 
     let mut settings = Settings::default();
     settings.window = window;
     let mut filter = Filter::open(MemoryStore::default(), settings).unwrap();
+    let mut dealer = Rng::with_seed(stream.len() as u64);
     let passes = |number: &usize| {
         let (event, server, run) = stream[*number];
         let Event { transaction, key, op, value, statement } = log[event];
@@ -65,7 +66,8 @@ fn passed(log: &[Event], stream: &[Sent], files: &[u32], window: u32, has_runs: 
         let source = format!(r#"{{"connector":"mysql","ts_ms":1000,"gtid":{gtid},{place},"row":0}}"#);
         let value =
             if op == '-' { String::new() } else { format!(r#"{{"after":{value},"source":{source},"op":"{op}"}}"#) };
-        let (partition, mut headers) = (Some(key.unwrap_or(0).into()), Vec::new());
+        // Rows without a key land anywhere.
+        let (partition, mut headers) = (Some(key.map_or(dealer.u32(..2), u32::from)), Vec::new());
         if has_runs {
             Headers::append(&mut headers, b"__debezium.context.runId", &run.to_le_bytes());
         }

@@ -1,7 +1,7 @@
 //! The dedup rules, as the cases in `tests/rules/`.
 //!
-//! A case begins with `# its title`, and perhaps some settings: `window N`, `partitions N`, `strategy NAME`,
-//! `keys-not-unique`, `truncates-by-partition`, `replayed` or `no-partitions`.
+//! A case begins with `# its title`, and perhaps some settings: `window N`, `partitions N` (1 unless it is given,
+//! and perhaps `unknown`), `strategy NAME`, `reread-depth N`, `truncates-by-partition`, `replayed` or `no-partitions`.
 //! Most other lines are a record, and the reason that it must get:
 //!
 //! ```text
@@ -11,7 +11,7 @@
 //! - A NAME is `times`, `partition`, `offset` (which may be `none`), `at` (the broker's time), `file`, `gtid` or `run`.
 //! - A range is one record at each position. A COMMIT of 0 is unknown; without any, it is the position.
 //! - A KEY of `-` is none, and `*` is the position.
-//! - ROW is any word, or `delete`, `tombstone`, `truncate`, `marker` or `unreadable`.
+//! - ROW is any word, or `delete`, `tombstone`, `truncate`, `marker`, `read` (an incremental snapshot's) or `unreadable`.
 //! - `gap` skips an offset, whose record another filter has judged. `replays N` and `rewinds N` check the counters.
 //! - `remembered N`, as a last line, checks the first partition's share of the window.
 //! - The range of `full-in-range` is 100 to 200, with a pad from 50.
@@ -28,6 +28,7 @@ fn value(commit: Option<&str>, binlog: &str, position: u64, time_ms: &str, row: 
         "tombstone" => return String::new(),
         "unreadable" => return "?".into(),
         "marker" => return format!(r#"{{"status":"END","id":"{position}","event_count":1,"data_collections":[]}}"#),
+        "read" => return r#"{"after":{},"source":{"connector":"mysql","snapshot":"incremental"},"op":"r"}"#.into(),
         "delete" => 'd',
         "truncate" => 't',
         _ => 'u',
@@ -62,7 +63,6 @@ impl Store for Strict {
 
 struct Case {
     settings: Settings,
-    partitions: u32,
     shows_partitions: bool,
     /// Opens the filter anew for every line, to show that the store keeps all it needs.
     reopens: bool,
@@ -79,7 +79,6 @@ impl Case {
             )
             .unwrap()
         });
-        filter.set_partition_count("", self.partitions);
         if self.reopens {
             filter.commit(None).unwrap();
             filter.rollback();
@@ -93,12 +92,12 @@ impl Case {
         let differing = |found: u64, expected: &str| Some(found.to_string()).filter(|found| found != expected);
         match words[..] {
             ["window", size] => self.settings.window = size.parse().unwrap(),
-            ["partitions", count] => self.partitions = count.parse().unwrap(),
+            ["partitions", count] => self.settings.partitions = count.parse().ok(),
+            ["reread-depth", depth] => self.settings.reread_depth = depth.parse().unwrap(),
             ["strategy", "full-in-range"] => {
                 self.settings.strategy = Strategy::FullInRange(TimeRange::new(100, 200, Some(50)).unwrap())
             }
             ["strategy", name] => self.settings.strategy = Strategy::parse(name, None, None, None).unwrap(),
-            ["keys-not-unique"] => self.settings.keys_not_unique = true,
             ["truncates-by-partition"] => self.settings.truncates_by_partition = true,
             ["replayed"] => self.settings.delivery = Delivery::Replayed,
             ["no-partitions"] => self.shows_partitions = false,
@@ -160,9 +159,8 @@ impl Case {
 
 fn faults_of(text: &str, reopens: bool) -> Option<String> {
     let mut settings = Settings::default();
-    (settings.window, settings.gaps_hide_records) = (100, true);
-    let mut case =
-        Case { settings, partitions: 1, shows_partitions: true, reopens, filter: None, next_offsets: HashMap::new() };
+    (settings.window, settings.partitions, settings.gaps_hide_records) = (100, Some(1), true);
+    let mut case = Case { settings, shows_partitions: true, reopens, filter: None, next_offsets: HashMap::new() };
     let mut steps = text.lines().filter(|line| !line.starts_with('#'));
     steps.find_map(|line| Some(format!("{}\n  `{line}` gave {}\n", text.lines().next()?, case.step(line)?)))
 }

@@ -24,12 +24,17 @@ impl Store for Tearing {
 
 const WHOLE: usize = usize::MAX;
 
-/// Opens a filter, judges changes of one row at one position, and commits `steps` of the write.
+/// Opens a filter, judges changes of one document at one position, and commits `steps` of the write.
 fn passes(store: &mut MemoryStore, changes: &[(u32, &str)], bookmark: Option<&[u8]>, steps: usize) -> Vec<bool> {
     let mut filter = Filter::open(Tearing(store.clone(), steps), Settings::default()).unwrap();
     let judge = |&(partition, row): &(u32, &str)| {
-        let value = format!(r#"{{"after":"{row}","source":{{"connector":"postgresql","lsn":7}},"op":"u"}}"#);
-        let record = Record { partition: Some(partition), key: b"1", value: value.as_bytes(), ..Record::default() };
+        let value = format!(
+            r#"{{"after":"{{\"_id\":{partition},\"v\":\"{row}\"}}","source":{{"connector":"mongodb","ts_ms":1,"ord":7}},"op":"c"}}"#
+        );
+        // Only MongoDB's key proves that the same thing twice running is a repeat.
+        let key = format!(r#"{{"id":"{partition}"}}"#);
+        let record =
+            Record { partition: Some(partition), key: key.as_bytes(), value: value.as_bytes(), ..Record::default() };
         filter.judge(&record).unwrap().passes()
     };
     let verdicts = changes.iter().map(judge).collect();

@@ -42,7 +42,7 @@ impl Fingerprint {
     }
 }
 
-/// Stands for one key in one partition.
+/// Stands for one key in one topic.
 pub type RowId = NonZeroU64;
 
 /// The key of one topic's hashes.

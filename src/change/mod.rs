@@ -144,5 +144,7 @@ impl Event {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Reading {
     pub row: Option<RowId>,
+    /// See [`Naming::has_former_rows`].
+    pub former_row: Option<RowId>,
     pub event: Event,
 }

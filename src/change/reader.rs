@@ -25,9 +25,17 @@ pub struct Naming {
     pub truncates_by_partition: bool,
     /// The filter keeps all 128 bits of a name, so the position can lie in one half, and the GTID in the other.
     pub uses_gtids: bool,
+    /// The partition has entries of format version 1, in which a row's id depends on its partition.
+    pub has_former_rows: bool,
 }
 
 impl Naming {
+    #[inline(always)]
+    fn reading(&self, key: &[u8], event: Event) -> Reading {
+        let former_row = if self.has_former_rows { self.key.row(self.partition, key) } else { None };
+        Reading { row: self.key.row(0, key), former_row, event }
+    }
+
     #[inline(always)]
     pub(super) fn hasher(&self, operation: Operation, position: &Position, key: &[u8]) -> Fingerprinter {
         let is_shared = operation == Operation::Truncate && !self.truncates_by_partition;
@@ -90,7 +98,7 @@ impl Reader {
         if let Some(parts) = dump::unread_parts(record.headers) {
             event = event.with(digest_of_unread(identity, parts, naming));
         }
-        Reading { row: naming.key.row(naming.partition, key.row), event }
+        naming.reading(key.row, event)
     }
 
     pub fn read_decoded(&mut self, key: &[u8], decoded: &Decoded<'_>, naming: &Naming) -> Reading {
@@ -100,7 +108,7 @@ impl Reader {
         hasher.word(source).word(operation as u64).word(position.commit as u64).word((position.commit >> 64) as u64);
         let fingerprint = hasher.bytes(content).finish();
         let change = Change::new(fingerprint, source, position, operation);
-        Reading { row: naming.key.row(naming.partition, key), event: Event::Change(change) }
+        naming.reading(key, Event::Change(change))
     }
 }
 

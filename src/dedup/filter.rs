@@ -2,7 +2,8 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::rules::{Case, Memory};
+use super::memory::Digest;
+use super::rules::{Case, Footing, Memory};
 use super::stored::{self, Journal};
 use super::{Counters, Error, Notice, Reason, Settings, Stats, Strategy, Verdict};
 use crate::avro::Schemas;
@@ -64,9 +65,24 @@ impl<S: Store> Filter<S> {
         })
     }
 
-    /// Says how many partitions a topic has. Without this, the filter goes by the partitions that it has seen.
+    /// Says how many partitions a topic has. Without a count, the filter reckons with several.
     pub fn set_partition_count(&mut self, topic: &str, count: u32) {
         self.partition_counts.insert(topic.into(), count);
+    }
+
+    /// Replaces [`Settings::partitions`].
+    pub fn set_default_partition_count(&mut self, count: u32) {
+        self.settings.partitions = Some(count);
+    }
+
+    /// Replaces [`Settings::reread_depth`].
+    pub fn set_reread_depth(&mut self, offsets: u32) {
+        self.settings.reread_depth = offsets;
+    }
+
+    /// Returns what names a change.
+    pub fn identity(&self) -> &Identity {
+        &self.reader.identity
     }
 
     /// Replaces the identity that the settings gave.
@@ -83,13 +99,18 @@ impl<S: Store> Filter<S> {
     /// The same, for a record that may be Avro.
     #[inline]
     pub fn judge_with(&mut self, record: &Record<'_>, schemas: &Schemas) -> Result<Verdict, Error> {
-        self.judge_as(record, |reader, naming| reader.read(record, naming, schemas))
+        self.judge_as(record, |seed| Digest::of(record, seed), |reader, naming| reader.read(record, naming, schemas))
     }
 
     /// Judges a record that the caller has decoded. Its value and headers are not read.
     pub fn judge_decoded(&mut self, record: &Record<'_>, change: &Decoded<'_>) -> Result<Verdict, Error> {
         let record = &Record { headers: Headers::default(), ..*record };
-        self.judge_as(record, |reader, naming| reader.read_decoded(record.key, change, naming))
+        let digest = |seed| {
+            let Decoded { source, position, operation, content } = *change;
+            let value = postcard::to_stdvec(&(source, position, operation as u8, content)).unwrap_or_default();
+            Digest::of(&Record { value: &value, ..*record }, seed)
+        };
+        self.judge_as(record, digest, |reader, naming| reader.read_decoded(record.key, change, naming))
     }
 
     /// Stores all that has been judged, in one write, and `bookmark` with it. Call it once the output is written.
@@ -126,6 +147,7 @@ impl<S: Store> Filter<S> {
     fn judge_as(
         &mut self,
         record: &Record<'_>,
+        digest: impl FnOnce(u64) -> Digest,
         read: impl FnOnce(&mut Reader, &Naming) -> Reading,
     ) -> Result<Verdict, Error> {
         let (memory, _) = Self::load(&mut self.loaded, &mut self.store, &self.settings)?;
@@ -139,7 +161,7 @@ impl<S: Store> Filter<S> {
             place.standing.counters.count(Reason::NotFiltered);
             return Ok(Reason::NotFiltered.into());
         }
-        let reading = read(&mut self.reader, &place.naming);
+        let (reading, seed) = (read(&mut self.reader, &place.naming), place.standing.seed[0]);
         let mut case = Case {
             memory,
             store: &mut self.store,
@@ -148,11 +170,14 @@ impl<S: Store> Filter<S> {
             notices: &mut self.notices,
             partition,
             offset: record.offset,
+            timestamp_ms: record.timestamp_ms,
+            footing: Footing::Onward,
+            former_row: reading.former_row,
             headers: record.headers,
             treatment: self.settings.strategy.treatment(record.timestamp_ms),
             source_label: self.reader.label(),
         };
-        let verdict = match case.judge(&reading) {
+        let verdict = match case.judge(&reading, || digest(seed)) {
             Ok(verdict) => verdict,
             Err(cause) => {
                 self.rollback();

@@ -15,7 +15,7 @@ mod verdict;
 
 pub use filter::Filter;
 pub use report::{Counters, Notice, PartitionStatus, Stats};
-pub use settings::{DEFAULT_WINDOW, Delivery, Settings, Strategy};
+pub use settings::{DEFAULT_REREAD_DEPTH, DEFAULT_WINDOW, Delivery, Settings, Strategy};
 pub use stored::{bookmark, partition_of_key, reset, status};
 pub use time_range::TimeRange;
 pub use verdict::{Original, Reason, Verdict};

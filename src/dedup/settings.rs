@@ -9,6 +9,9 @@ use crate::limits::{MAX_NAME_BYTES, MAX_WINDOW};
 /// The number of changes that a filter remembers, unless told otherwise.
 pub const DEFAULT_WINDOW: u32 = 1_000_000;
 
+/// How many offsets back a filter knows a partition's records when they are read again, unless told otherwise.
+pub const DEFAULT_REREAD_DEPTH: u32 = 250_000_000;
+
 /// What a filter drops.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -68,6 +71,12 @@ impl Strategy {
         matches!(self, Self::Full | Self::FullInRange(_))
     }
 
+    /// `ordered` keeps its state tiny, and drops what is read again for lying below the mark.
+    #[inline]
+    pub(super) fn keeps_ledger(&self) -> bool {
+        *self != Self::Ordered
+    }
+
     /// Says whether this strategy may go on from state that `earlier` wrote.
     ///
     /// Each relies on what it has recorded itself, and `none` would let old copies by unnoticed.
@@ -118,9 +127,14 @@ pub struct Settings {
     pub window: u32,
     /// Keys the fingerprints. It should be random and secret. Stored state keeps the seed that it began with.
     pub seed: [u64; 2],
-    /// A key may name several rows, as under `message.key.columns`.
+    /// Even a MongoDB key may name several documents. No other key is ever taken to name one row.
     pub keys_not_unique: bool,
-    /// No partition's verdicts depend on another's, so partitions can move between filters.
+    /// How many partitions each topic has, unless it has a count of its own. Without one, it may have any number.
+    pub partitions: Option<u32>,
+    /// How many offsets back a partition's records are known when they are read again. Each takes 5 bytes of the
+    /// store, so a host that never reads a record twice says 0.
+    pub reread_depth: u32,
+    /// No drop rests on another partition's state, so partitions can move between filters.
     pub truncates_by_partition: bool,
     /// What the host knows of the fate of its output.
     pub delivery: Delivery,
@@ -142,6 +156,8 @@ impl Default for Settings {
             window: DEFAULT_WINDOW,
             seed: [0; 2],
             keys_not_unique: false,
+            partitions: None,
+            reread_depth: DEFAULT_REREAD_DEPTH,
             truncates_by_partition: false,
             delivery: Delivery::default(),
             gaps_hide_records: false,

@@ -79,6 +79,11 @@ const TABLE: &[(&str, Option<Broker>, Setter)] = &[
     ("event-id", None, |it, text| {
         Identity::new(it.filter.identity.position().into(), Some(text.parse()?)).map(|both| it.filter.identity = both)
     }),
+    ("ignore", None, |it, text| {
+        let places = text.split(',').map(str::parse).collect::<Result<_, _>>()?;
+        let identity = it.filter.identity.clone().ignoring(places);
+        identity.map(|all| it.filter.identity = all).map_err(|cause| format!("other places ({cause})"))
+    }),
     ("schemas", Some(Broker::Fluvio), |it, text| schemas(text).map(|schemas| it.schemas = schemas)),
 ];
 
@@ -139,10 +144,14 @@ impl Settings {
         settings.filter.strategy = strategy.map_err(|cause| format!("{named}: {cause}"))?;
 
         let identity = &settings.filter.identity;
-        if broker == Broker::Fluvio && identity.position().iter().chain(identity.event_id()).any(Locator::is_header) {
-            Err("Fluvio's records have no headers, so position and event-id take JSON pointers".into())
-        } else if !settings.suppress_by.is_empty() && !identity.is_empty() {
-            Err(format!("{} goes by commit times, and takes no position or event id", broker.spell("suppress-by")))
+        let places: Vec<_> = identity.position().iter().chain(identity.event_id()).chain(identity.ignored()).collect();
+        if broker == Broker::Fluvio && places.iter().copied().any(Locator::is_header) {
+            Err("Fluvio's records have no headers, so position, event-id and ignore take JSON pointers".into())
+        } else if !settings.suppress_by.is_empty() && !places.is_empty() {
+            Err(format!(
+                "{} goes by commit times, and takes no position or event id, and ignores nothing",
+                broker.spell("suppress-by")
+            ))
         } else if !settings.suppress_by.is_empty() && !named.is_empty() {
             Err(format!("{} suppresses and does not deduplicate, so leave out {named}", broker.spell("suppress-by")))
         } else if given.contains_key("count") && !settings.is_topic_filter {

@@ -17,6 +17,8 @@ pub enum Space {
     Visit = b'v',
     /// What the `full` strategies keep of the changes that have left the window.
     Archive = b'a',
+    /// A page of the digests of a partition's records.
+    Ledger = b'l',
     /// What a host commits beside a stream's state.
     Bookmark = b'b',
     /// A view's summary.

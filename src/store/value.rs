@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::{StateError, Write, key};
 
 /// The first byte of every value that this release writes.
-pub const FORMAT_VERSION: u8 = 1;
+pub const FORMAT_VERSION: u8 = 2;
 
 /// Returns the step that stores `value` at `key`.
 pub fn put(key: Vec<u8>, value: &impl Serialize) -> Write {
@@ -16,9 +16,14 @@ pub fn put(key: Vec<u8>, value: &impl Serialize) -> Write {
     (key, Some(bytes))
 }
 
-/// Reads the value that [`put`] stored at `key`.
+/// Returns the format version that a stored value claims.
+pub fn version(bytes: &[u8]) -> Option<u8> {
+    bytes.first().copied()
+}
+
+/// Reads the value that [`put`] stored at `key`, in this release or an earlier one.
 pub fn decode<'a, T: Deserialize<'a>>(key: &[u8], bytes: &'a [u8]) -> Result<T, StateError> {
-    if let Some(&version) = bytes.first().filter(|&&version| version != FORMAT_VERSION) {
+    if let Some(version) = version(bytes).filter(|version| !(1..=FORMAT_VERSION).contains(version)) {
         return Err(StateError::UnknownVersion { key: key::readable(key), version });
     }
     match bytes.split_last_chunk() {
@@ -64,6 +69,6 @@ mod tests {
 
     #[test]
     fn a_newer_format_is_named() {
-        assert_eq!(decode::<u8>(b"k", &[2, 0]), Err(StateError::UnknownVersion { key: "k".into(), version: 2 }));
+        assert_eq!(decode::<u8>(b"k", &[3, 0]), Err(StateError::UnknownVersion { key: "k".into(), version: 3 }));
     }
 }

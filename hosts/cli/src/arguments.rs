@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand};
 use floodmark::limits::MAX_WINDOW;
-use floodmark_host::dedup::{DEFAULT_WINDOW, Identity, Locator, Settings, Strategy};
+use floodmark_host::dedup::{DEFAULT_REREAD_DEPTH, DEFAULT_WINDOW, Identity, Locator, Settings, Strategy};
 
 use crate::{coordinate, dedup, relay, reset, status, suppress};
 
@@ -79,7 +79,7 @@ pub struct FilterArguments {
     #[arg(long, value_name = "TIME")]
     pad_start: Option<String>,
 
-    /// A key may name several rows, as under message.key.columns
+    /// Even a MongoDB key may name several documents; no other key is ever taken to name one row
     #[arg(long)]
     keys_not_unique: bool,
 
@@ -92,6 +92,12 @@ pub struct FilterArguments {
     /// Where records hold an id that no other event of their key has: a JSON pointer, or header:NAME
     #[arg(long, value_name = "PLACE", value_parser = locator)]
     event_id: Option<Locator>,
+
+    /// A member of the value that differs in copies, as a JSON pointer; may be given several times
+    ///
+    /// Two changes that differ only there are taken for identical ones.
+    #[arg(long, value_name = "POINTER", value_delimiter = ',', value_parser = locator)]
+    ignore: Vec<Locator>,
 }
 
 impl FilterArguments {
@@ -101,8 +107,30 @@ impl FilterArguments {
         settings.strategy = Strategy::parse(&self.strategy, start, end, pad_start).map_err(WrongUsage::from_error)?;
         settings.window = self.window;
         settings.keys_not_unique = self.keys_not_unique;
-        settings.identity = Identity::new(self.position.clone(), self.event_id.clone()).map_err(WrongUsage)?;
+        let identity = Identity::new(self.position.clone(), self.event_id.clone());
+        settings.identity = identity.and_then(|it| it.ignoring(self.ignore.clone())).map_err(WrongUsage)?;
         Ok(settings)
+    }
+}
+
+/// The flags that say what a dump does not show. The relay asks the broker.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Strategy")]
+pub struct DumpArguments {
+    /// How many partitions each topic has [default: several]
+    ///
+    /// With 1, more repeats of rows without a key are dropped. If that is false, identical rows can be lost.
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    partitions: Option<u32>,
+
+    /// How many offsets back each partition's records are known when they are read again; each takes 5 bytes of state
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_REREAD_DEPTH)]
+    reread_depth: u32,
+}
+
+impl DumpArguments {
+    pub fn apply_to(&self, settings: &mut Settings) {
+        (settings.partitions, settings.reread_depth) = (self.partitions, self.reread_depth);
     }
 }
 

@@ -33,6 +33,8 @@ impl Filter {
         }
         let position: Vec<_> = settings.identity.position().iter().map(ToString::to_string).collect();
         let event_id = settings.identity.event_id().map(ToString::to_string);
+        let ignored: Vec<_> = settings.identity.ignored().iter().map(ToString::to_string).collect();
+        let (partitions, reread_depth) = (settings.partitions, settings.reread_depth);
         let settings = settings.into();
         let handle = instance
             .call(|exports, sandbox| exports.floodmark_cdc_dedup().filter().call_open(sandbox, &settings))??;
@@ -40,6 +42,11 @@ impl Filter {
         filter.call(|filter, sandbox, handle| {
             filter.call_identify_by(sandbox, handle, &position, event_id.as_deref())
         })??;
+        filter.call(|filter, sandbox, handle| filter.call_ignore(sandbox, handle, &ignored))??;
+        filter.call(|filter, sandbox, handle| filter.call_set_reread_depth(sandbox, handle, reread_depth))?;
+        if let Some(count) = partitions {
+            filter.call(|filter, sandbox, handle| filter.call_set_default_partition_count(sandbox, handle, count))?;
+        }
         Ok(filter)
     }
 
@@ -48,7 +55,7 @@ impl Filter {
         DEFAULT_MEMORY_LIMIT_BYTES.saturating_add((settings.window as usize).saturating_mul(MEMORY_BYTES_PER_CHANGE))
     }
 
-    /// Says how many partitions a topic has. Without this, the filter goes by the partitions that it has seen.
+    /// Says how many partitions a topic has. Without a count, the filter reckons with several.
     pub fn set_partition_count(&mut self, topic: &str, count: u32) -> Result<(), Error> {
         self.call(|filter, sandbox, handle| filter.call_set_partition_count(sandbox, handle, topic, count))
     }

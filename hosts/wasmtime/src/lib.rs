@@ -4,12 +4,13 @@
 //! use floodmark_host::dedup::Settings;
 //! use floodmark_host::{Filter, Record, stores::MemoryStore};
 //!
-//! let value = br#"{"source":{"connector":"postgresql","lsn":7},"op":"c"}"#;
-//! let record = Record { topic: "orders", partition: Some(0), key: b"1", value, ..Record::default() };
+//! let values = [7, 8].map(|lsn| format!(r#"{{"source":{{"connector":"postgresql","lsn":{lsn}}},"op":"u"}}"#));
+//! let record = Record { topic: "orders", partition: Some(0), key: b"1", ..Record::default() };
+//! let [first, second] = values.each_ref().map(|value| Record { value: value.as_bytes(), ..record });
 //!
 //! let mut filter = Filter::open(MemoryStore::default(), Settings::default())?;
-//! let verdicts = filter.judge(&[record, record])?;
-//! assert!(verdicts[0].passes() && !verdicts[1].passes());
+//! let verdicts = filter.judge(&[first, second, first])?;
+//! assert!(verdicts[1].passes() && !verdicts[2].passes());
 //! // Write the records that pass, and only then:
 //! filter.commit(None)?;
 //! # Ok::<(), floodmark_host::Error>(())
@@ -45,8 +46,8 @@ pub use watermarks::View;
 pub mod dedup {
     pub use floodmark::change::{Decoded, Identity, Locator, Operation, Position};
     pub use floodmark::dedup::{
-        Counters, DEFAULT_WINDOW, Delivery, Original, PartitionStatus, Reason, Settings, Stats, Strategy, TimeRange,
-        Verdict,
+        Counters, DEFAULT_REREAD_DEPTH, DEFAULT_WINDOW, Delivery, Original, PartitionStatus, Reason, Settings, Stats,
+        Strategy, TimeRange, Verdict,
     };
 }
 

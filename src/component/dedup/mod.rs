@@ -6,7 +6,7 @@ use std::cell::RefCell;
 
 use super::exports::floodmark::cdc::dedup as wit;
 use super::{BrokerRecord, Component, Error, HostStore, Supply, with_record};
-use crate::change::{Decoded, Identity};
+use crate::change::{Decoded, Identity, Locator};
 use crate::dedup::{self, Filter, Verdict};
 use crate::dump::{Dump, Parser};
 use crate::packed;
@@ -26,6 +26,10 @@ impl wit::Guest for Component {
     fn reset(stream: String, topic: String) -> Result<bool, Error> {
         Ok(dedup::reset(&mut HostStore, &stream, &topic)?)
     }
+}
+
+fn locator(text: impl AsRef<str>) -> Result<Locator, Error> {
+    text.as_ref().parse().map_err(|wanted| Error::Invalid(format!("{:?} is not {wanted}", text.as_ref())))
 }
 
 pub struct OpenFilter {
@@ -61,12 +65,27 @@ impl wit::GuestFilter for OpenFilter {
         self.filter.borrow_mut().set_partition_count(&topic, count);
     }
 
+    fn set_default_partition_count(&self, count: u32) {
+        self.filter.borrow_mut().set_default_partition_count(count);
+    }
+
+    fn set_reread_depth(&self, offsets: u32) {
+        self.filter.borrow_mut().set_reread_depth(offsets);
+    }
+
     fn identify_by(&self, position: Vec<String>, event_id: Option<String>) -> Result<(), Error> {
-        let locator =
-            |text: &String| text.parse().map_err(|wanted| Error::Invalid(format!("{text:?} is not {wanted}")));
+        let mut filter = self.filter.borrow_mut();
         let position = position.iter().map(locator).collect::<Result<_, _>>()?;
-        let identity = Identity::new(position, event_id.as_ref().map(locator).transpose()?).map_err(Error::Invalid)?;
-        self.filter.borrow_mut().set_identity(identity);
+        let identity = Identity::new(position, event_id.as_ref().map(locator).transpose()?);
+        let identity = identity.and_then(|it| it.ignoring(filter.identity().ignored().into()));
+        filter.set_identity(identity.map_err(Error::Invalid)?);
+        Ok(())
+    }
+
+    fn ignore(&self, places: Vec<String>) -> Result<(), Error> {
+        let mut filter = self.filter.borrow_mut();
+        let identity = filter.identity().clone().ignoring(places.iter().map(locator).collect::<Result<_, _>>()?);
+        filter.set_identity(identity.map_err(Error::Invalid)?);
         Ok(())
     }
 

@@ -6,10 +6,15 @@ use super::entry::Entry;
 use crate::change::{Fingerprint, RowId};
 use crate::store::{Key, StateError, Store, Write, value};
 
+/// An entry, and its partition's number in its topic where the key does not give that.
+pub type Archived = (Entry, Option<u32>);
+
 /// The entries that have left the window since the last commit, in front of those in the store.
 #[derive(Debug, Default)]
 pub struct Archive {
-    uncommitted: BTreeMap<Vec<u8>, Entry>,
+    uncommitted: BTreeMap<Vec<u8>, Archived>,
+    /// Some partition has archived an entry.
+    pub is_used: bool,
 }
 
 impl Archive {
@@ -21,22 +26,32 @@ impl Archive {
         prefix.clone().bytes(&row.get().to_be_bytes()).into_vec()
     }
 
-    pub fn insert(&mut self, prefix: &Key, entry: Entry) {
-        let keys =
-            [entry.name().map(|name| Self::change_key(prefix, name)), entry.row.map(|row| Self::row_key(prefix, row))];
-        self.uncommitted.extend(keys.into_iter().flatten().map(|key| (key, entry)));
+    pub fn insert(&mut self, key: Vec<u8>, archived: Archived) {
+        self.is_used = true;
+        self.uncommitted.insert(key, archived);
     }
 
-    pub fn get(&self, store: &mut dyn Store, key: Vec<u8>, partition: usize) -> Result<Option<Entry>, StateError> {
-        if let Some(entry) = self.uncommitted.get(&key) {
-            return Ok(Some(*entry));
+    /// Returns what is under any of `keys`. The entries' own `partition` means nothing.
+    pub fn get(&self, store: &mut dyn Store, mut keys: Vec<Vec<u8>>) -> Result<Vec<Archived>, StateError> {
+        let mut found = Vec::new();
+        keys.retain(|key| self.uncommitted.get(key).map(|archived| found.push(*archived)).is_none());
+        let values = if keys.is_empty() { Vec::new() } else { store.get(&keys)? };
+        for (key, stored) in keys.iter().zip(values).filter_map(|(key, stored)| Some((key, stored?))) {
+            let (words, partition): ([[u8; 8]; 6], _) = match value::version(&stored) {
+                Some(1) => (value::decode(key, &stored)?, None),
+                _ => value::decode(key, &stored)?,
+            };
+            found.extend(words.as_flattened().first_chunk().map(|bytes| (Entry::from_stored(bytes, 0), partition)));
         }
-        let Some(stored) = store.get(std::slice::from_ref(&key))?.pop().flatten() else { return Ok(None) };
-        let words: [[u8; 8]; 6] = value::decode(&key, &stored)?;
-        Ok(words.as_flattened().first_chunk().map(|bytes| Entry::from_stored(bytes, partition)))
+        Ok(found)
+    }
+
+    pub fn uncommitted_keys(&self) -> usize {
+        self.uncommitted.len()
     }
 
     pub fn take_writes(&mut self) -> impl Iterator<Item = Write> {
-        std::mem::take(&mut self.uncommitted).into_iter().map(|(key, entry)| value::put(key, &entry.to_stored()))
+        let write = |(key, (entry, partition)): (_, Archived)| value::put(key, &(entry.to_stored(), partition));
+        std::mem::take(&mut self.uncommitted).into_iter().map(write)
     }
 }

@@ -24,6 +24,10 @@ impl Mark {
         }
     }
 
+    pub fn highest_address(&self) -> u64 {
+        self.highest_address
+    }
+
     pub fn merged(self, other: Self) -> Self {
         Self {
             committed: self.committed.max(other.committed),

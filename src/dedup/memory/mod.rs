@@ -1,7 +1,9 @@
 //! What a filter knows: the changes that have passed, and where each partition and source stands.
 
 mod archive;
+mod backfill;
 mod entry;
+mod ledger;
 mod mark;
 mod partition;
 mod partitions;
@@ -12,6 +14,7 @@ mod window;
 
 pub use archive::Archive;
 pub use entry::{Clock, Entry, Flags, MAX_CLOCK};
+pub use ledger::{Digest, Ledger, Page, Pages};
 pub use mark::Mark;
 pub use partition::{OpenDelete, Partition, Standing};
 pub use partitions::Partitions;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::entry::Clock;
+use super::ledger::Ledger;
 use super::source::Source;
 use crate::change::{Fingerprint, Naming, RowId};
 use crate::dedup::Counters;
@@ -20,11 +21,14 @@ pub struct Partition {
     pub number: Option<u32>,
     pub naming: Naming,
     pub standing: Standing,
+    pub ledger: Ledger,
+    /// Its entries from before this name their rows as format version 1 does.
+    pub former_rows_before: Clock,
     pub saved: Saved,
     pub is_dirty: bool,
 }
 
-/// All that is stored of a partition, but its entries and the tallies of its visits.
+/// Where a partition's changes stand. Its fields are those of format version 1.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Standing {
     pub seed: [u64; 2],

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::entry::Clock;
+use super::ledger::Ledger;
 use super::partition::{Partition, Standing};
 use super::source::Source;
 use crate::change::{HashKey, Naming};
@@ -90,8 +91,20 @@ impl Partitions {
             partition: number.map_or(1 << 32, u64::from),
             truncates_by_partition: self.truncates_by_partition,
             uses_gtids: true,
+            has_former_rows: false,
         };
-        self.all.push(Partition { topic: name, number, naming, standing, saved: Saved::default(), is_dirty: false });
+        let (ledger, saved) = (Ledger::default(), Saved::default());
+        let topic = name;
+        self.all.push(Partition {
+            topic,
+            number,
+            naming,
+            standing,
+            ledger,
+            former_rows_before: 0,
+            saved,
+            is_dirty: false,
+        });
         self.all.len() - 1
     }
 

@@ -80,6 +80,12 @@ pub struct Index {
     indexed: u64,
 }
 
+/// A place in a bucket's chain.
+struct Walk {
+    serial: u32,
+    least_age: usize,
+}
+
 impl Index {
     const FEWEST_BUCKETS: usize = 64;
     const GROWTH: usize = 8;
@@ -102,19 +108,36 @@ impl Index {
         wanted: impl Fn(&T) -> bool,
     ) -> Option<&'r T> {
         self.catch_up(ring, hash_of);
-        let (mut serial, mut least_age) = (*self.heads.get(self.bucket(hash))?, 0);
-        loop {
-            let age = (ring.pushed as u32).wrapping_sub(serial) as usize;
-            // A serial number that has wrapped can seem young again; ages must rise, so the walk still ends.
-            if !(least_age..ring.len()).contains(&age) {
-                return None;
-            }
-            let slot = ring.slot(age);
-            if wanted(&ring.items[slot]) {
-                return Some(&ring.items[slot]);
-            }
-            (serial, least_age) = (self.links[slot], age + 1);
-        }
+        let mut walk = self.walk(hash)?;
+        std::iter::from_fn(|| Some(&ring.items[self.step(ring, &mut walk)?])).find(|item| wanted(item))
+    }
+
+    /// Edits the items in the bucket of `hash`, newest first, until `edit` returns false. Their hashes must stay.
+    pub fn edit_while<T: Copy>(
+        &mut self,
+        ring: &mut Ring<T>,
+        hash_of: impl Fn(&T) -> Option<u32>,
+        hash: u32,
+        edit: impl Fn(&mut T) -> bool,
+    ) {
+        self.catch_up(ring, hash_of);
+        let Some(mut walk) = self.walk(hash) else { return };
+        while self.step(ring, &mut walk).is_some_and(|slot| edit(&mut ring.items[slot])) {}
+    }
+
+    #[inline]
+    fn walk(&self, hash: u32) -> Option<Walk> {
+        Some(Walk { serial: *self.heads.get(self.bucket(hash))?, least_age: 0 })
+    }
+
+    /// Returns the slot of a chain's next item.
+    #[inline]
+    fn step<T: Copy>(&self, ring: &Ring<T>, walk: &mut Walk) -> Option<usize> {
+        let age = (ring.pushed as u32).wrapping_sub(walk.serial) as usize;
+        // A serial number that has wrapped can seem young again; ages must rise, so the walk still ends.
+        let slot = (walk.least_age..ring.len()).contains(&age).then(|| ring.slot(age))?;
+        *walk = Walk { serial: self.links[slot], least_age: age + 1 };
+        Some(slot)
     }
 
     #[inline]

@@ -56,6 +56,11 @@ impl Window {
         self.entries.push(entry)
     }
 
+    /// The same for a stored entry, which has had its clock.
+    pub fn restore(&mut self, entry: Entry) -> Option<Entry> {
+        self.entries.push(entry)
+    }
+
     /// Returns the entries made since the window was loaded, from `clock` on.
     pub fn since(&self, clock: Clock) -> impl Iterator<Item = &Entry> {
         self.entries.newest((self.clock - clock).min(self.len() as u64) as usize)

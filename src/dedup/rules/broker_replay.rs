@@ -48,27 +48,37 @@ impl Case<'_> {
     /// Returns a verdict if the broker has delivered this record before.
     #[inline(always)]
     pub(super) fn judge_if_met_again(&mut self, reading: &Reading) -> Result<Option<Verdict>, StateError> {
-        let now = self.memory.window.clock();
-        let is_replayed = self.settings.delivery == Delivery::Replayed;
         match (self.offset, self.standing().last_offset) {
-            (Some(offset), Some(last)) if offset <= last && is_replayed => {
-                self.judge_as_before(offset, reading).map(Some)
-            }
+            (Some(offset), Some(last)) if offset <= last => self.judge_as_before(offset, reading).map(Some),
             // Without its offset, a repeat cannot be told from a replay.
-            (None, _) if is_replayed => self.pass_unnamed(reading.row, Reason::BrokerReplay).map(Some),
-            (Some(offset), Some(last)) if self.settings.gaps_hide_records && offset > last.saturating_add(1) => {
-                self.standing().doubt_everything(now);
-                self.standing().drops = Drops::default();
-                Ok(None)
-            }
+            (None, _) => self.pass_unnamed(reading.row, Reason::BrokerReplay).map(Some),
             _ => Ok(None),
         }
     }
 
     #[inline(always)]
+    pub(super) fn doubt_after_gap(&mut self) {
+        let is_gap = |(offset, last): (i64, i64)| offset > last.saturating_add(1);
+        if self.settings.gaps_hide_records && self.offset.zip(self.standing().last_offset).is_some_and(is_gap) {
+            self.doubt_partition();
+        }
+    }
+
+    /// Records have gone by unseen, or have come out of order.
+    #[cold]
+    pub(super) fn doubt_partition(&mut self) {
+        let now = self.memory.window.clock();
+        self.standing().doubt_everything(now);
+        self.standing().drops = Drops::default();
+        self.ledger().is_from_start = false;
+    }
+
+    #[inline(always)]
     pub(super) fn note_offset(&mut self, verdict: Verdict) {
         let Some(offset) = self.offset else { return };
-        self.standing().last_offset = Some(offset);
+        if self.standing().last_offset.replace(offset).is_none() {
+            self.ledger().is_from_start = offset == 0;
+        }
         if self.settings.delivery == Delivery::Replayed {
             self.standing().drops.note(offset, !verdict.passes());
         }
@@ -90,11 +100,7 @@ impl Case<'_> {
             (Some(true), Some(original)) => return Ok(self.repeat_of(&original)),
             (Some(false), _) => {}
             // This may be an old copy, so the copies that follow it must pass as well.
-            _ => {
-                let now = self.memory.window.clock();
-                self.standing().doubt_everything(now);
-                self.standing().drops = Drops::default();
-            }
+            _ => self.doubt_partition(),
         }
         Ok(Reason::BrokerReplay.into())
     }

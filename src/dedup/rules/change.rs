@@ -1,7 +1,7 @@
 //! The verdict on a change to a row: it is dropped only if this very occurrence has passed, and no doubt has come since.
 
 use super::doubt::{Arrival, RowHistory};
-use super::{Case, Ruling};
+use super::{Case, Footing, Ruling};
 use crate::change::{Change, Fingerprint, Operation, RowId};
 use crate::dedup::Reason;
 use crate::dedup::memory::{Entry, Flags, Occurrence, OpenDelete};
@@ -83,10 +83,15 @@ impl Case<'_> {
             self.note_replay(source);
             return self.judge_known(source, row, &earlier, arrival.address);
         }
-        arrival.may_be_missed = self.source(source).may_have_missed(&change.position);
+        let may_be_missed = self.source(source).may_have_missed(&change.position);
+        // Without commits, a transaction that began early lies below the first one seen. It would be known had it come.
+        let has_commits = change.position.commit > 0 && self.source(source).first.is_some_and(|first| first.commit > 0);
+        let is_late_commit =
+            !has_commits && self.ledger().is_from_start && self.source(source).forgotten < Some(arrival.address);
+        arrival.may_be_missed = may_be_missed && !is_late_commit;
         let history = self.row_history(source, row, arrival.address)?;
         let reason = self.pass_unknown(source, row, name, &arrival, history);
-        self.watch_for_rewind(source, change, reason);
+        self.watch_for_rewind(source, change, if may_be_missed { Reason::BeforeWindow } else { reason });
         Ok(reason.into())
     }
 
@@ -112,17 +117,23 @@ impl Case<'_> {
             return Ok(self.judge_known_without_key(source, earlier, address));
         }
         let was_doubtful = earlier.flags().has(Flags::DOUBTFUL);
-        if earlier.clock() >= self.standing().stirred && !was_doubtful {
+        let may_have_moved = self.memory.partitions.siblings(self.partition) > 1;
+        let is_premature = self.lies_before(earlier);
+        if earlier.clock() >= self.standing().stirred && !was_doubtful && !may_have_moved && !is_premature {
             return Ok(self.repeat_of(earlier));
         }
         let history = self.row_history(source, row, address)?;
         let rewound_at = self.source(source).rewind.map(|rewind| rewind.began);
-        let is_in_doubt = earlier.clock() < self.standing().keyed_doubt_before
+        let is_in_doubt = is_premature
+            || earlier.clock() < self.standing().keyed_doubt_before
             || history.is_some_and(|history| history.casts_doubt_on(earlier.clock(), rewound_at))
             || was_doubtful && history.is_some_and(|history| history.comes_before(earlier.fingerprint));
         if !is_in_doubt {
             return Ok(self.repeat_of(earlier));
         }
+        // Moving up through the old log says nothing of what the row has done in the new one.
+        let is_from_old_log = rewound_at.is_some_and(|rewind| earlier.clock() < rewind);
+        let history = history.map(|it| RowHistory { is_out_of_place: it.is_out_of_place || is_from_old_log, ..it });
         let (flags, highest) = RowHistory::after_passing_again(history, address);
         self.remember(source, earlier.fingerprint, row, highest, flags);
         Ok(Reason::InDoubt.into())
@@ -130,14 +141,24 @@ impl Case<'_> {
 
     fn judge_known_without_key(&mut self, source: usize, earlier: &Entry, address: u64) -> crate::dedup::Verdict {
         // A replay deals such records out to the partitions afresh, so only a whole visit's count proves anything.
-        if !self.source(source).visit.is_from_below && self.topic_has_several_partitions() {
+        if !self.source(source).visit.is_from_below && self.topic_may_have_several_partitions() {
+            // If the partition is the only one after all, a truncate that removed this row must pass again.
+            if self.source(source).forgotten >= Some(address) && !self.topic_has_several_partitions() {
+                self.standing().stirred = self.memory.window.clock();
+            }
             Reason::NoKey.into()
-        } else if earlier.clock() < self.standing().keyless_doubt_before {
+        } else if earlier.clock() < self.standing().keyless_doubt_before || self.lies_before(earlier) {
             self.remember(source, earlier.fingerprint, None, address, Flags::DOUBTFUL);
             Reason::InDoubt.into()
         } else {
             self.repeat_of(earlier)
         }
+    }
+
+    /// A record is no copy of one that lies after it in the partition.
+    fn lies_before(&self, earlier: &Entry) -> bool {
+        let has_offset = self.offset >= Some(0) && self.partition().number.is_some();
+        self.footing != Footing::Onward && has_offset && self.offset < earlier.offset()
     }
 
     pub(super) fn note_replay(&mut self, source: usize) {

@@ -3,7 +3,7 @@
 //! A record that passes may still be an old copy. Dropping its successors would then leave the sink with an old row,
 //! so they pass again, until a change that is surely new passes or the row's newest position is played to its end.
 
-use super::{Case, Ruling};
+use super::{Case, Footing, NO_SOURCE, Ruling};
 use crate::change::{Fingerprint, RowId};
 use crate::dedup::Reason;
 use crate::dedup::memory::{Clock, Flags, Occurrence};
@@ -94,6 +94,17 @@ impl Case<'_> {
         address: u64,
     ) -> Result<Option<RowHistory>, StateError> {
         let Some(latest) = self.latest(row, address)? else { return Ok(None) };
+        // Keys move when partitions are added, and nothing orders the records of two partitions.
+        if latest.partition as usize != self.partition || self.source(latest.source()).id == NO_SOURCE {
+            return Ok(Some(RowHistory {
+                passed_at: latest.clock(),
+                fingerprint: latest.fingerprint,
+                highest: Some(self.source(source).mark.highest_address()),
+                is_in_doubt: true,
+                is_out_of_place: true,
+                is_in_visit: false,
+            }));
+        }
         let own = self.source(latest.source());
         let (is_in_doubt, highest) =
             (own.doubts(&latest), own.highest_of(&latest).filter(|_| latest.source() == source));
@@ -110,11 +121,17 @@ impl Case<'_> {
     /// Passes a record that cannot be named, and so may be a copy of anything.
     pub(super) fn pass_unnamed(&mut self, row: Option<RowId>, reason: Reason) -> Ruling {
         self.standing().stirred = self.memory.window.clock();
-        // An entry is needed only where the row has a named one that it could overtake.
-        if let Some(latest) = self.latest(row, 0)?.filter(|latest| latest.name().is_some()) {
+        // An entry is needed only where the record can overtake another: a named one, or one at a later offset.
+        let latest = self.latest(row, 0)?;
+        if row.is_none() || self.footing != Footing::Behind && latest.is_none_or(|latest| latest.name().is_none()) {
+            return Ok(reason.into());
+        }
+        if let Some(latest) = latest.filter(|latest| latest.partition as usize == self.partition) {
             let highest = self.source(latest.source()).highest_of(&latest).unwrap_or(0);
             let flags = doubtful(latest.flags().has(Flags::OUT_OF_PLACE), false);
             self.remember(latest.source(), Fingerprint::default(), row, highest, flags);
+        } else if let Some(source) = self.memory.partitions.source(self.partition, NO_SOURCE, "") {
+            self.remember(source, Fingerprint::default(), row, 0, doubtful(true, false));
         }
         Ok(reason.into())
     }

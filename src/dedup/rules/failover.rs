@@ -46,11 +46,11 @@ impl Case<'_> {
     pub(super) fn claim(&mut self, source: usize, row: Option<RowId>, change: &Change) -> Option<Entry> {
         let (gtid, state) = (change.gtid?, self.source(source).transactions?);
         let from = if Some(gtid) == state.present { state.unclaimed_from? } else { state.ordered_from? };
-        // A twin without a key may have been meant for another partition, and lost on its way.
-        if gtid.follows(state.passed)
-            || change.operation == Operation::Truncate
-            || row.is_none() && self.topic_has_several_partitions()
-        {
+        // A twin without a key may have been meant for another partition, and lost on its way. Its count proves
+        // something only if the transaction is sent from its start.
+        let is_from_start = state.present.is_none_or(|present| present == gtid || gtid.follows(present));
+        let may_be_dealt = row.is_none() && !is_from_start && self.topic_may_have_several_partitions();
+        if gtid.follows(state.passed) || change.operation == Operation::Truncate || may_be_dealt {
             return None;
         }
         // Only run ids show that the entries of one family are twins, and not copies from an earlier failover.

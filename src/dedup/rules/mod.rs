@@ -6,22 +6,24 @@ pub mod doubt;
 pub mod failover;
 pub mod identified;
 mod recall;
+mod reread;
 pub mod rewind;
 pub mod runs;
 mod tombstone;
 mod truncate;
 
 use hashbrown::HashMap;
+pub use reread::Footing;
 
-use super::memory::{Archive, Entry, Flags, Partitions, Source, Standing, Window};
+use super::memory::{Archive, Digest, Entry, Flags, Pages, Partition, Partitions, Source, Standing, Window};
 use super::settings::Treatment;
-use super::{Notice, Original, Reason, Settings, Verdict};
+use super::{Delivery, Notice, Original, Reason, Settings, Verdict};
 use crate::change::{Event, Fingerprint, Reading, RowId};
 use crate::record::Headers;
 use crate::store::{StateError, Store};
 
-/// Stands in for the source of transaction markers, which name none.
-const MARKERS: u64 = 0;
+/// Stands in for the source of records that name none, such as transaction markers.
+const NO_SOURCE: u64 = 0;
 
 /// All that a filter remembers.
 #[derive(Debug)]
@@ -29,6 +31,7 @@ pub struct Memory {
     pub window: Window,
     pub archive: Archive,
     pub partitions: Partitions,
+    pub pages: Pages,
     /// The tallies of all long visits together, which the window's size bounds.
     pub visit_weight: usize,
 }
@@ -42,6 +45,9 @@ pub struct Case<'a> {
     pub notices: &'a mut Vec<Notice>,
     pub partition: usize,
     pub offset: Option<i64>,
+    pub timestamp_ms: Option<i64>,
+    pub footing: Footing,
+    pub former_row: Option<RowId>,
     pub headers: Headers<'a>,
     pub treatment: Treatment,
     /// A name for the change's source, in case it is new.
@@ -52,33 +58,51 @@ type Ruling = Result<Verdict, StateError>;
 
 impl Case<'_> {
     #[inline(always)]
-    pub fn judge(&mut self, reading: &Reading) -> Ruling {
-        if let Some(verdict) = self.judge_if_met_again(reading)? {
+    pub fn judge(&mut self, reading: &Reading, digest: impl FnOnce() -> Digest) -> Ruling {
+        let verdict = match self.settings.delivery {
+            Delivery::Committed => self.judge_if_reread(reading, digest)?,
+            Delivery::Replayed => self.judge_if_met_again(reading)?,
+        };
+        if let Some(verdict) = verdict {
             return Ok(verdict);
         }
+        self.doubt_after_gap();
+        let now = self.memory.window.clock();
+        let verdict = self.judge_event(reading)?;
+        if self.footing == Footing::Behind && verdict.passes() {
+            self.owe_what_follows(reading, now);
+        }
+        self.note_offset(verdict);
+        Ok(verdict)
+    }
+
+    #[inline(always)]
+    fn judge_event(&mut self, reading: &Reading) -> Ruling {
         let row = reading.row;
-        let verdict = match (&reading.event, self.standing().close_delete(row)) {
+        let delete =
+            self.standing().close_delete(row).or_else(|| self.standing().close_delete(Some(reading.former_row?)));
+        Ok(match (&reading.event, delete) {
             (Event::Change(change), _) => self.judge_change(row, change, true)?,
-            (Event::Tombstone(_), Some(delete)) => self.judge_tombstone(&delete)?,
+            (Event::Tombstone(_), Some(delete)) => self.judge_tombstone(row, &delete)?,
             (Event::Tombstone(Some(delete)), None) => self.judge_change(row, delete, false)?,
             (Event::Tombstone(None), None) => self.pass_unnamed(row, Reason::LoneTombstone)?,
             (Event::Marker(name), _) => self.judge_marker(*name)?,
             (Event::Identified(event), _) => self.judge_identified(row, event)?,
-            (Event::Snapshot, _) => Reason::Snapshot.into(),
+            // No replay brings a snapshot's read again, so only a reader that goes back can make it an old copy.
+            (Event::Snapshot, _) if self.footing == Footing::Onward => Reason::Snapshot.into(),
+            (Event::Snapshot, _) => self.pass_unnamed(row, Reason::Snapshot)?,
             (Event::Heartbeat, _) => Reason::Heartbeat.into(),
             (Event::NoPosition, _) => self.pass_unnamed(row, Reason::NoPosition)?,
             (Event::UnknownConnector, _) => self.pass_unnamed(row, Reason::UnknownConnector)?,
             (Event::UnknownSchema, _) => self.pass_unnamed(row, Reason::UnknownSchema)?,
             (Event::NoProof, _) => self.pass_unnamed(row, Reason::NoProof)?,
             (Event::Unreadable, _) => self.pass_unnamed(row, Reason::Unreadable)?,
-        };
-        self.note_offset(verdict);
-        Ok(verdict)
+        })
     }
 
     /// A marker has no twins, and no row whose order matters.
     fn judge_marker(&mut self, name: Fingerprint) -> Ruling {
-        let Some(source) = self.memory.partitions.source(self.partition, MARKERS, "") else {
+        let Some(source) = self.memory.partitions.source(self.partition, NO_SOURCE, "") else {
             return Ok(Reason::OverLimit.into());
         };
         if let Some(earlier) = self.recall(source, name, 0)? {
@@ -111,6 +135,11 @@ impl Case<'_> {
     }
 
     #[inline(always)]
+    fn partition(&self) -> &Partition {
+        &self.memory.partitions.all[self.partition]
+    }
+
+    #[inline(always)]
     fn standing(&mut self) -> &mut Standing {
         &mut self.memory.partitions.all[self.partition].standing
     }
@@ -120,10 +149,17 @@ impl Case<'_> {
         &mut self.standing().sources[source]
     }
 
-    /// Goes by the host's count or, failing that, by the partitions seen.
+    /// Says whether the host has said so, or a second partition has been seen.
     fn topic_has_several_partitions(&self) -> bool {
-        let partitions = &self.memory.partitions;
-        let told = self.partition_counts.get(&*partitions.all[self.partition].topic);
-        partitions.siblings(self.partition) > 1 || told.is_some_and(|&count| count > 1)
+        self.memory.partitions.siblings(self.partition) > 1 || self.told_partitions() > Some(1)
+    }
+
+    /// A second partition may have yet to show itself. Records that name none are read as one partition.
+    fn topic_may_have_several_partitions(&self) -> bool {
+        self.topic_has_several_partitions() || self.told_partitions().is_none() && self.partition().number.is_some()
+    }
+
+    fn told_partitions(&self) -> Option<u32> {
+        self.partition_counts.get(&*self.partition().topic).copied().or(self.settings.partitions)
     }
 }

@@ -1,11 +1,13 @@
 //! Remembering and forgetting: the window first, and behind it the archive.
 
+use std::sync::Arc;
+
 use super::{Case, Memory};
 use crate::change::{Fingerprint, RowId};
 use crate::dedup::Settings;
 use crate::dedup::memory::{Archive, Entry, Flags};
 use crate::dedup::stored::keys;
-use crate::store::{Key, Space, StateError};
+use crate::store::{Space, StateError};
 
 impl Case<'_> {
     /// Returns the last time that the change at `address` passed.
@@ -20,33 +22,44 @@ impl Case<'_> {
         let counts = |entry: &Entry| !entry.flags().has(Flags::TRANSIENT) || entry.clock() >= mark_since;
         match self.memory.window.find(name).filter(counts) {
             None if self.source(source).archived >= Some(address) => {
-                self.archived(|key| Archive::change_key(key, name))
+                let prefix = keys::of_partition(Space::Archive, &self.settings.stream, self.partition());
+                self.archived(vec![Archive::change_key(&prefix, name)])
             }
             found => Ok(found),
         }
     }
 
-    /// Returns the last record that passed for a row, unless that is known to lie below `address`.
+    /// Returns the last record that passed for a row, in any partition, unless that is known to lie below `address`.
     #[inline]
     pub(super) fn latest(&mut self, row: Option<RowId>, address: u64) -> Result<Option<Entry>, StateError> {
         let Some(row) = row else { return Ok(None) };
-        match self.memory.window.latest(row) {
-            None if self.standing().sources.iter().any(|source| source.archived >= Some(address)) => {
-                self.archived(|prefix| Archive::row_key(prefix, row))
-            }
-            found => Ok(found),
+        let found = self.memory.window.latest(row).or_else(|| self.memory.window.latest(self.former_row?));
+        if found.is_some() || !self.memory.archive.is_used {
+            return Ok(found);
         }
+        if address > 0 && self.standing().sources.iter().all(|source| source.archived < Some(address)) {
+            return Ok(None);
+        }
+        let prefixes =
+            [keys::of_partition, keys::of_topic].map(|of| of(Space::Archive, &self.settings.stream, self.partition()));
+        let rows = [Some(row), self.former_row].into_iter().flatten();
+        self.archived(rows.flat_map(|row| prefixes.iter().map(move |prefix| Archive::row_key(prefix, row))).collect())
     }
 
+    /// Returns the newest entry under any of `keys`.
     #[cold]
-    fn archived(&mut self, key: impl Fn(&Key) -> Vec<u8>) -> Result<Option<Entry>, StateError> {
-        let partition = &self.memory.partitions.all[self.partition];
-        let key = key(&keys::of_partition(Space::Archive, &self.settings.stream, partition));
-        // After a write that stopped half way, the archive can be ahead of the partition.
-        let is_committed = |entry: &Entry| {
-            entry.clock() < partition.standing.kept_from && entry.source() < partition.standing.sources.len()
-        };
-        Ok(self.memory.archive.get(self.store, key, self.partition)?.filter(is_committed))
+    fn archived(&mut self, keys: Vec<Vec<u8>>) -> Result<Option<Entry>, StateError> {
+        let found = self.memory.archive.get(self.store, keys)?;
+        let partitions = &self.memory.partitions;
+        let committed = found.into_iter().filter_map(|(mut entry, number)| {
+            let partition =
+                number.map_or(Some(self.partition), |_| partitions.find(&self.partition().topic, number))?;
+            entry.partition = partition as u32;
+            // After a write that stopped half way, the archive can be ahead of the partition.
+            let standing = &partitions.all[partition].standing;
+            (entry.clock() < standing.kept_from && entry.source() < standing.sources.len()).then_some(entry)
+        });
+        Ok(committed.max_by_key(Entry::clock))
     }
 }
 
@@ -65,25 +78,49 @@ impl Memory {
         // Doubt must outlast the archived changes that it bears on, even if the doubtful record itself is not kept.
         if is_kept || source.archived.is_some() && source.doubts(&entry) {
             source.archived = source.archived.max(Some(entry.highest));
-            self.archive.insert(&keys::of_partition(Space::Archive, &settings.stream, partition), entry);
+            let own = keys::of_partition(Space::Archive, &settings.stream, partition);
+            if let Some(name) = entry.name() {
+                self.archive.insert(Archive::change_key(&own, name), (entry, None));
+            }
+            if let Some(row) = entry.row {
+                // A key can move to another partition, so its last entry is filed under the topic.
+                let number = partition.number.filter(|_| !settings.truncates_by_partition);
+                let prefix =
+                    if number.is_some() { keys::of_topic(Space::Archive, &settings.stream, partition) } else { own };
+                self.archive.insert(Archive::row_key(&prefix, row), (entry, number));
+            }
         } else if source.archived.is_none() && source.rewind.is_some_and(|rewind| entry.clock() >= rewind.noticed) {
             source.rewind = None;
         }
     }
 
-    /// Keeps the tallies of all visits within the window's size, by giving up the longest visit.
+    /// Keeps the tallies of all visits within the window's size, by giving up the visits that began longest ago.
+    ///
+    /// A quiet table stays in its last visit for good, and must not keep a busy one from counting.
     #[cold]
     pub fn reweigh_visits(&mut self, old_weight: usize, new_weight: usize, settings: &Settings) {
         self.visit_weight = self.visit_weight + new_weight - old_weight;
-        if self.visit_weight <= settings.window as usize {
+        let window = settings.window as usize;
+        if self.visit_weight <= window {
             return;
         }
-        let visits = self.partitions.all.iter().enumerate().flat_map(|(number, partition)| {
-            partition.standing.sources.iter().enumerate().map(move |(source, it)| (it.visit.weight(), number, source))
-        });
-        if let Some((weight, partition, source)) = visits.max() {
-            self.partitions.touch(partition).standing.sources[source].visit.give_up();
-            self.visit_weight -= weight;
+        let mut visits = Vec::new();
+        for (number, partition) in self.partitions.all.iter().enumerate() {
+            let long = partition.standing.sources.iter().enumerate().filter(|(_, it)| it.visit.weight() > 0);
+            // The names break ties, since the numbers differ after a restart.
+            let name = (Arc::clone(&partition.topic), partition.number);
+            visits.extend(long.map(|(source, it)| (it.visit.since, name.clone(), source, number)));
+        }
+        visits.sort_unstable();
+        let last = visits.len().saturating_sub(1);
+        for (rank, (_, _, source, partition)) in visits.into_iter().enumerate() {
+            // Freeing an eighth more spares the next records this search, but is no reason to give up the newest.
+            if self.visit_weight <= if rank == last { window } else { window - window / 8 } {
+                return;
+            }
+            let visit = &mut self.partitions.touch(partition).standing.sources[source].visit;
+            self.visit_weight -= visit.weight();
+            visit.give_up();
         }
     }
 }

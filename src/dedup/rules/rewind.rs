@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Case;
+use super::{Case, Footing};
 use crate::change::{Change, Position};
 use crate::dedup::memory::{Clock, Mark, Rewind};
 use crate::dedup::{Notice, Reason};
@@ -68,7 +68,11 @@ pub fn sign(
 impl Case<'_> {
     /// Weighs an unknown change that has just passed for `reason`.
     pub(super) fn watch_for_rewind(&mut self, source: usize, change: &Change, reason: Reason) {
-        let mixes_partitions = self.memory.partitions.all[self.partition].number.is_none();
+        // The reader has gone back, and not the log.
+        if self.footing == Footing::Behind {
+            return;
+        }
+        let mixes_partitions = self.partition().number.is_none();
         let passed_at = self.memory.window.clock() - 1;
         let log = self.source(source);
         let Some(sign) = sign(change, reason, &log.mark, log.mark_time_ms, mixes_partitions) else { return };

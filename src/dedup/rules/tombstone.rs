@@ -2,12 +2,13 @@
 
 use super::doubt::RowHistory;
 use super::{Case, Ruling};
+use crate::change::RowId;
 use crate::dedup::Reason;
 use crate::dedup::memory::{Flags, OpenDelete};
 
 impl Case<'_> {
-    pub(super) fn judge_tombstone(&mut self, delete: &OpenDelete) -> Ruling {
-        let OpenDelete { row, source, address, .. } = *delete;
+    pub(super) fn judge_tombstone(&mut self, row: Option<RowId>, delete: &OpenDelete) -> Ruling {
+        let OpenDelete { source, address, .. } = *delete;
         let name = delete.fingerprint.tombstone();
         if delete.was_below_mark {
             return Ok(Reason::BelowMark.into());

@@ -1,11 +1,11 @@
 //! Looks at a stream's state, or removes some of it, without opening a filter.
 
-use super::{Entries, Head, keys};
+use super::{Entries, Head, Sequel, decode_head, keys};
 use crate::dedup::PartitionStatus;
-use crate::dedup::memory::{MAX_CLOCK, Standing};
+use crate::dedup::memory::{Ledger, MAX_CLOCK, Standing};
 use crate::store::{self, Space, StateError, Store, value};
 
-type PartitionHead = (String, Option<u32>, Head<Standing>);
+type PartitionHead = (String, Option<u32>, Head<Standing>, Sequel<Ledger>);
 
 pub(super) fn heads(store: &mut dyn Store, stream: &str) -> Result<Vec<PartitionHead>, StateError> {
     let mut heads = Vec::new();
@@ -13,11 +13,11 @@ pub(super) fn heads(store: &mut dyn Store, stream: &str) -> Result<Vec<Partition
         page.iter().try_for_each(|(key, stored)| {
             let (topic, number) =
                 keys::partition_of_key(key).ok_or_else(|| StateError::damaged(key, "its key names no partition"))?;
-            let head: Head<Standing> = value::decode(key, stored)?;
+            let (head, sequel) = decode_head(key, stored)?;
             if !(1..MAX_CLOCK).contains(&head.clock) || head.stored.end > head.clock || !head.standing.is_possible() {
                 return Err(StateError::damaged(key, "it holds numbers that no filter can have written"));
             }
-            heads.push((topic.into(), number, head));
+            heads.push((topic.into(), number, head, sequel));
             Ok(())
         })
     })?;
@@ -26,7 +26,7 @@ pub(super) fn heads(store: &mut dyn Store, stream: &str) -> Result<Vec<Partition
 
 /// Returns where each partition of a stream stood at its last commit, by topic and partition.
 pub fn status(store: &mut dyn Store, stream: &str) -> Result<Vec<PartitionStatus>, StateError> {
-    let describe = |(topic, partition, head): PartitionHead| PartitionStatus {
+    let describe = |(topic, partition, head, _): PartitionHead| PartitionStatus {
         topic,
         partition,
         // A dump without offsets gives negative ones, which are no place to resume from.
@@ -79,9 +79,9 @@ mod tests {
             filter.commit(None).unwrap();
             let mut store = filter.into_store();
             let (key, stored) = store.scan(b"p", b"", 1).unwrap().remove(0);
-            let mut head = value::decode(&key, &stored).unwrap();
+            let (mut head, sequel) = decode_head(&key, &stored).unwrap();
             fault(&mut head);
-            store.write(vec![value::put(key, &head)]).unwrap();
+            store.write(vec![value::put(key, &(head, sequel))]).unwrap();
             assert!(matches!(status(&mut store, "default"), Err(StateError::Damaged { .. })));
         }
     }

@@ -4,9 +4,10 @@ use crate::dedup::memory::{Clock, Partition};
 use crate::store::{Key, KeyReader, Space};
 
 const NO_PARTITION: i64 = -1;
+const ALL_PARTITIONS: i64 = -2;
 
 /// The spaces whose keys belong to a partition. A reset goes through them in this order.
-pub const PARTITION_SPACES: [Space; 4] = [Space::Archive, Space::Partition, Space::Window, Space::Visit];
+pub const PARTITION_SPACES: [Space; 5] = [Space::Archive, Space::Ledger, Space::Partition, Space::Window, Space::Visit];
 
 pub fn of_stream(space: Space, stream: &str) -> Key {
     Key::new(space).text(stream)
@@ -19,6 +20,15 @@ pub fn of_unfinished_commit(stream: &str) -> Vec<u8> {
 
 pub fn of_partition(space: Space, stream: &str, partition: &Partition) -> Key {
     of_stream(space, stream).text(&partition.topic).integer(partition.number.map_or(NO_PARTITION, i64::from))
+}
+
+/// Starts the key of something that a topic's partitions share.
+pub fn of_topic(space: Space, stream: &str, partition: &Partition) -> Key {
+    of_stream(space, stream).text(&partition.topic).integer(ALL_PARTITIONS)
+}
+
+pub fn of_ledger_page(stream: &str, partition: &Partition, page: i64) -> Vec<u8> {
+    of_partition(Space::Ledger, stream, partition).integer(page).into_vec()
 }
 
 pub fn of_window_chunk(stream: &str, partition: &Partition, first: Clock) -> Vec<u8> {

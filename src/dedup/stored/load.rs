@@ -2,8 +2,8 @@
 
 use hashbrown::HashMap;
 
-use super::{Chunk, Entries, Head, Journal, SavedVisit, inspect, keys};
-use crate::dedup::memory::{Archive, Clock, Entry, Partition, Partitions, Tally, Window};
+use super::{Chunk, Entries, Head, Journal, SavedVisit, inspect, keys, shrink};
+use crate::dedup::memory::{Archive, Clock, Entry, Pages, Partition, Partitions, Tally, Window};
 use crate::dedup::rules::Memory;
 use crate::dedup::{Error, Settings, Strategy};
 use crate::store::{self, Space, StateError, Store, value};
@@ -13,14 +13,21 @@ const PAGE_SIZE: u32 = 32;
 
 pub fn load(store: &mut dyn Store, settings: &Settings) -> Result<(Memory, Journal), Error> {
     let mut partitions = Partitions::new(settings);
-    let mut heads = Vec::new();
-    for (topic, number, head) in inspect::heads(store, &settings.stream)? {
+    let (mut heads, mut archive) = (Vec::new(), Archive::default());
+    for (topic, number, head, sequel) in inspect::heads(store, &settings.stream)? {
         if !settings.strategy.can_follow(&head.strategy) {
             return Err(conflict(&head.strategy, &settings.strategy));
         }
         let Head { strategy, window, clock, stored, entries, visits, mut standing } = head;
         standing.remembered = 0;
-        partitions.add(&topic, number, standing);
+        let has_archive = standing.sources.iter().any(|source| source.archived.is_some());
+        let has_former_entries = standing.kept_from < sequel.former_rows_before || has_archive;
+        archive.is_used |= has_archive;
+        let added = partitions.add(&topic, number, standing);
+        let partition = &mut partitions.all[added];
+        // In partition 0 the two ids of a row are one.
+        partition.naming.has_former_rows = sequel.former_rows_before > 0 && has_former_entries && number != Some(0);
+        (partition.ledger, partition.former_rows_before) = (sequel.ledger, sequel.former_rows_before);
         heads.push(Head { strategy, window, clock, stored, entries, visits, standing: () });
     }
     // An unfinished commit may have archived entries, whose clocks must not be given out again.
@@ -29,25 +36,35 @@ pub fn load(store: &mut dyn Store, settings: &Settings) -> Result<(Memory, Journ
     let unfinished_at: Option<Clock> = unfinished.map(|stored| value::decode(&key, &stored)).transpose()?;
     let clock = heads.iter().map(|head| head.clock).chain(unfinished_at).max().unwrap_or(1);
     partitions.loaded_at = clock;
-    let mut loader = Loader { stream: &settings.stream, partitions, heads, leftovers: Vec::new() };
 
     let size = if settings.strategy == Strategy::None { 1 } else { settings.window as usize };
+    let mut loader = Loader { stream: &settings.stream, size, partitions, heads, leftovers: Vec::new() };
     let mut entries = Window::reserve(size)?;
     loader.load_entries(store, &mut entries)?;
     loader.load_visits(store)?;
-    entries.sort_unstable_by_key(Entry::clock);
-    let excess: Vec<Entry> = entries.drain(..entries.len().saturating_sub(size)).collect();
-
     let Loader { partitions, leftovers, .. } = loader;
+    let fits = partitions.all.iter().map(|it| it.standing.remembered as usize).sum::<usize>() <= size;
+    entries.truncate(if fits { size } else { 0 });
+    entries.sort_unstable_by_key(Entry::clock);
+
     let sources = partitions.all.iter().flat_map(|partition| &partition.standing.sources);
     let visit_weight = sources.map(|source| source.visit.weight()).sum();
-    let mut memory =
-        Memory { window: Window::new(entries, size, clock), archive: Archive::default(), partitions, visit_weight };
-    excess.into_iter().for_each(|entry| memory.retire(entry, settings));
+    let mut memory = Memory {
+        window: Window::new(entries, size, clock),
+        archive,
+        partitions,
+        pages: Pages::default(),
+        visit_weight,
+    };
+    if !fits {
+        shrink::refill_window(store, settings, &mut memory)?;
+    }
 
     let is_unfinished = unfinished_at.is_some();
     for partition in (0..memory.partitions.all.len()).filter(|_| is_unfinished) {
-        memory.partitions.touch(partition).standing.doubt_everything(clock);
+        let partition = memory.partitions.touch(partition);
+        partition.standing.doubt_everything(clock);
+        partition.ledger.owe_everything(clock);
     }
     Ok((memory, Journal { unsaved_from: clock, leftovers, is_unfinished }))
 }
@@ -62,6 +79,8 @@ fn conflict(stored: &Strategy, wanted: &Strategy) -> Error {
 
 struct Loader<'a> {
     stream: &'a str,
+    /// The most entries that the window holds.
+    size: usize,
     partitions: Partitions,
     heads: Vec<Head<()>>,
     leftovers: Vec<Vec<u8>>,
@@ -99,7 +118,7 @@ impl Loader<'_> {
             (chunk.last, chunk.entries) = (clock, chunk.entries + 1);
             if clock >= partition.standing.kept_from {
                 partition.standing.remembered += 1;
-                entries.push(entry);
+                entries.extend((entries.len() < self.size).then_some(entry));
             }
         }
         match chunk {

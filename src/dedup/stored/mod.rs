@@ -5,8 +5,10 @@
 
 mod inspect;
 pub mod keys;
+mod ledger;
 mod load;
 mod save;
+mod shrink;
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -18,12 +20,13 @@ pub use save::save;
 use serde::{Deserialize, Serialize};
 
 use super::Strategy;
-use super::memory::{Clock, Tally};
+use super::memory::{Clock, Ledger, Standing, Tally};
+use crate::store::{StateError, value};
 
 /// A visit's tallies go into chunks of this size. The rest stay in the head.
 const TALLIES_PER_CHUNK: usize = 256;
 
-/// The value under a partition's own key.
+/// The value under a partition's own key, which a [`Sequel`] follows from format version 2 on.
 #[derive(Debug, Serialize, Deserialize)]
 struct Head<Standing> {
     strategy: Strategy,
@@ -38,6 +41,23 @@ struct Head<Standing> {
     /// For each source, the number of chunks of its visit, and the tallies after those.
     visits: Vec<(usize, Vec<Tally>)>,
     standing: Standing,
+}
+
+/// What format version 2 adds to a head.
+#[derive(Debug, Serialize, Deserialize)]
+struct Sequel<Ledger> {
+    ledger: Ledger,
+    former_rows_before: Clock,
+}
+
+/// Reads a head of any format version.
+fn decode_head(key: &[u8], stored: &[u8]) -> Result<(Head<Standing>, Sequel<Ledger>), StateError> {
+    if value::version(stored) != Some(1) {
+        return value::decode(key, stored);
+    }
+    let head: Head<Standing> = value::decode(key, stored)?;
+    let sequel = Sequel { ledger: Ledger::after(head.standing.last_offset), former_rows_before: head.clock };
+    Ok((head, sequel))
 }
 
 /// A window chunk's value: whole entries, end to end.
@@ -57,6 +77,8 @@ pub struct Saved {
     entries: usize,
     /// For each source, the visit that has chunks.
     visits: Vec<SavedVisit>,
+    /// The ledger's pages below this one are known to be gone.
+    trimmed_to: i64,
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -1,8 +1,8 @@
-//! A commit: at most one read, and one write.
+//! A commit: one write.
 
 use hashbrown::HashMap;
 
-use super::{Chunk, Entries, Head, Journal, SavedVisit, TALLIES_PER_CHUNK, keys};
+use super::{Chunk, Entries, Head, Journal, SavedVisit, Sequel, TALLIES_PER_CHUNK, keys, ledger};
 use crate::dedup::memory::{Clock, Entry, Partition, Tally};
 use crate::dedup::rules::Memory;
 use crate::dedup::{Settings, Strategy};
@@ -57,9 +57,14 @@ pub fn save(
         }
         commit.put_entries(partition, &entries);
         commit.put_head(partition);
+        commit.deletes.extend(ledger::old_pages(store, settings, partition)?);
         partition.is_dirty = false;
     }
     journal.unsaved_from = commit.clock;
+    // A page that is ahead of its head would have records dropped that the filter has never seen.
+    for ((partition, number), page) in memory.pages.take_unsaved() {
+        commit.puts.push(value::put(keys::of_ledger_page(&settings.stream, &partitions[partition], number), &page));
+    }
 
     commit.puts.extend(commit.deletes.into_iter().map(|key| (key, None)));
     if commit.puts.is_empty() { Ok(()) } else { Ok(store.write(commit.puts)?) }
@@ -142,8 +147,9 @@ impl Commit<'_> {
             visits: (0..partition.saved.visits.len()).map(|source| self.put_visit(partition, source)).collect(),
             standing: &partition.standing,
         };
-        self.puts
-            .push(value::put(keys::of_partition(Space::Partition, &self.settings.stream, partition).into_vec(), &head));
+        let sequel = Sequel { ledger: &partition.ledger, former_rows_before: partition.former_rows_before };
+        let key = keys::of_partition(Space::Partition, &self.settings.stream, partition).into_vec();
+        self.puts.push(value::put(key, &(head, sequel)));
     }
 
     /// Stores a visit's new whole chunks. Returns how many it has, and the tallies that are left over.

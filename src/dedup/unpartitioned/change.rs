@@ -27,8 +27,9 @@ impl Filter {
         let reason = match case.row {
             None => Reason::NoKey,
             Some(row) => {
-                let mut entry = self.enter(case, row, change, entered_at);
-                let reason = self.rule_on(&mut entry, case, change);
+                let may_follow_gap = entered_at.is_none() && self.may_follow_gap(case, change);
+                let mut entry = self.enter(case, row, change, entered_at, may_follow_gap);
+                let reason = self.rule_on(&mut entry, case, change, may_follow_gap);
                 entry.note(Fact::Delete, change.operation == Operation::Delete && may_have_tombstone);
                 self.conclude(entry, reason)
             }
@@ -43,18 +44,39 @@ impl Filter {
         reason
     }
 
+    /// Says whether twins of a change may have gone by on another core, so that its count would be too low.
+    ///
+    /// A leader that returns at the offset where another partition stands leaves no gap to see. That matters only at
+    /// the key's highest address: all the twins at a lower one have come already.
+    #[inline]
+    fn may_follow_gap(&self, case: &Case, change: &Change) -> bool {
+        case.latest.is_some_and(|latest| {
+            let may_get_twins = latest.highest == change.position.address && !latest.is(Fact::PlayedOut);
+            may_get_twins
+                && !self.has_one_partition
+                && !self.history.runs.has_come_straight_from(latest.run, latest.offset)
+        })
+    }
+
     /// Returns the change's entry, in its key's present visit or in a new one.
     #[inline]
-    fn enter(&mut self, case: &Case, row: RowId, change: &Change, entered_at: Option<Offset>) -> Entry {
+    fn enter(
+        &mut self,
+        case: &Case,
+        row: RowId,
+        change: &Change,
+        entered_at: Option<Offset>,
+        may_follow_gap: bool,
+    ) -> Entry {
         let mut entry = Entry::after(case.latest.as_ref(), row, case.offset);
         let stays = |latest: Entry| {
             latest.is_at(Entry::place_of(change)) && !latest.is(Fact::Left) && entered_at <= Some(latest.offset)
         };
-        if !case.latest.is_some_and(stays) {
+        if may_follow_gap || !case.latest.is_some_and(stays) {
             let highest = case.latest.map(|latest| latest.highest);
             entry.begin_visit(change);
-            entry.note(Fact::FreshVisit, highest < Some(change.position.address));
-            entry.note(Fact::FirstVisit, highest.is_none() && entered_at.is_none());
+            entry.note(Fact::FreshVisit, highest < Some(change.position.address) || may_follow_gap);
+            entry.note(Fact::FirstVisit, highest.is_none() && entered_at.is_none() || may_follow_gap);
             entry.note(Fact::AtHighest, highest <= Some(change.position.address));
         }
         entry.highest = change.position.address.max(entry.highest);
@@ -62,10 +84,10 @@ impl Filter {
     }
 
     #[inline]
-    fn rule_on(&mut self, entry: &mut Entry, case: &Case, change: &Change) -> Reason {
+    fn rule_on(&mut self, entry: &mut Entry, case: &Case, change: &Change, may_follow_gap: bool) -> Reason {
         let address = change.position.address;
-        let history =
-            case.latest.map(|latest| RowHistory { is_in_visit: entry.is(Fact::FreshVisit), ..latest.row_history() });
+        let is_in_visit = entry.is(Fact::FreshVisit) && !may_follow_gap;
+        let history = case.latest.map(|latest| RowHistory { is_in_visit, ..latest.row_history() });
         if self.strategy.treatment(case.timestamp_ms).drops_below_mark && self.is_below_mark(case, change) {
             return Reason::BelowMark;
         }
@@ -128,7 +150,7 @@ impl Filter {
     /// A tombstone is named by the delete before it, and shares that delete's doubt.
     pub(super) fn judge_tombstone(&mut self, case: &Case, delete: &Entry) -> Reason {
         let mut entry = Entry::after(Some(delete), delete.row, case.offset);
-        if delete.is(Fact::BelowMark) {
+        if delete.was_below_mark() {
             return self.conclude(entry, Reason::BelowMark);
         }
         entry.set_name(delete.name().tombstone(), delete.occurrence);
@@ -168,7 +190,6 @@ impl Filter {
     #[inline]
     pub(super) fn conclude(&mut self, mut entry: Entry, reason: Reason) -> Reason {
         entry.note(Fact::Dropped, !reason.passes());
-        entry.note(Fact::BelowMark, reason == Reason::BelowMark);
         self.remember(entry);
         reason
     }

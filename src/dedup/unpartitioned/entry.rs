@@ -9,20 +9,20 @@ use crate::dedup::rules::doubt::RowHistory;
 /// One thing that is true or false of an entry.
 #[derive(Debug, Clone, Copy)]
 pub enum Fact {
-    /// Its visit began above all that its key had reached.
+    /// Nothing from before its visit counts in it, most often because it began above all that its key had reached.
     FreshVisit,
-    /// Its visit is the key's first, and may have been joined half way.
+    /// Its visit may have been joined half way: it is the key's first, or may follow a gap.
     FirstVisit,
     /// Its visit is at its key's highest address.
     AtHighest,
+    /// A batch has gone on upwards from its key's highest address, so no further twin can come there.
+    PlayedOut,
     /// Its batch went on to another position, which ended the visit.
     Left,
     /// It is a delete that a tombstone may follow.
     Delete,
     /// It was dropped.
     Dropped,
-    /// It was dropped without proof.
-    BelowMark,
     /// It counts for nothing any more.
     Forgotten,
 }
@@ -110,7 +110,9 @@ impl Entry {
 
     #[inline]
     pub fn begin_visit(&mut self, change: &Change) {
+        let is_played_out = self.is(Fact::PlayedOut) && change.position.address <= self.highest;
         (self.place, self.visit_age, self.facts) = (Self::place_of(change), 0, 0);
+        self.note(Fact::PlayedOut, is_played_out);
         (self.time, self.doubt) = (time_of(change), self.doubt.with(Flags::NEWEST, false));
     }
 
@@ -168,6 +170,11 @@ impl Entry {
             is_out_of_place: self.doubt.has(Flags::OUT_OF_PLACE),
             is_in_visit: false,
         }
+    }
+
+    /// Such a record is dropped before it is named.
+    pub fn was_below_mark(&self) -> bool {
+        self.is(Fact::Dropped) && self.occurrence == 0
     }
 
     #[inline]

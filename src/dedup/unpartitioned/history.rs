@@ -65,6 +65,7 @@ impl History {
             newest
         } else {
             self.runs.overtake(newest.run);
+            self.forget_row_from(row, offset);
             self.newest_before(row, offset)?
         };
         self.runs.join(latest.run);
@@ -119,12 +120,26 @@ impl History {
         }
     }
 
+    /// A key's offsets have gone back. If it has moved to another partition, these entries will not be made again.
+    #[cold]
+    fn forget_row_from(&mut self, row: RowId, offset: Offset) {
+        self.by_row.edit_while(&mut self.entries, row_hash, row.get() as u32, |entry| {
+            let is_own = { entry.row } == row;
+            entry.note(Fact::Forgotten, is_own && entry.offset >= offset);
+            !is_own || entry.offset >= offset
+        });
+    }
+
     #[inline]
     fn newest_before(&mut self, row: RowId, offset: Offset) -> Option<Entry> {
-        let hash = |row: RowId| row.get() as u32;
         let is_wanted = |entry: &Entry| { entry.row } == row && entry.offset < offset;
-        self.by_row.find(&self.entries, |entry| Some(hash(entry.row)), hash(row), is_wanted).copied()
+        self.by_row.find(&self.entries, row_hash, row.get() as u32, is_wanted).copied()
     }
+}
+
+#[inline]
+fn row_hash(entry: &Entry) -> Option<u32> {
+    Some({ entry.row }.get() as u32)
 }
 
 #[inline]

@@ -112,7 +112,7 @@ impl Filter {
         let Some(offset) = record.offset.and_then(|offset| Offset::try_from(offset).ok()) else {
             return Reason::BrokerReplay;
         };
-        let Reading { row, event } = self.reader.read(record, &self.naming, schemas);
+        let Reading { row, event, .. } = self.reader.read(record, &self.naming, schemas);
         if let Some(row) = row {
             self.census.note(offset, row);
         }

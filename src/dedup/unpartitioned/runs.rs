@@ -20,8 +20,16 @@ struct Run {
     began: Offset,
     /// It is a replay that must get this far to catch up. If it stops short, its keys stand where it stopped.
     catches_up_at: Offset,
+    /// Before this offset, its batches may be of another partition than those after it.
+    crossed_at: Offset,
     /// A replay has gone back over it, so nothing goes on from its end.
     is_closed: bool,
+}
+
+impl Run {
+    fn ends_at(&self, offset: Offset) -> bool {
+        self.next == offset && !self.is_closed
+    }
 }
 
 #[derive(Debug)]
@@ -40,9 +48,13 @@ impl Runs {
     pub fn extend(&mut self, first: Offset, next: Offset) -> bool {
         let newest_first = (self.begun.saturating_sub(KEPT_RUNS as u64)..self.begun).rev();
         let mut kept = newest_first.map(|serial| serial as RunId);
-        let Some(found) = kept.find(|&id| self.runs[slot(id)].next == first && !self.runs[slot(id)].is_closed) else {
-            return false;
-        };
+        let Some(found) = kept.find(|&id| self.runs[slot(id)].ends_at(first)) else { return false };
+        // Where two runs end at one offset, the batch may belong to either.
+        for other in kept {
+            if self.runs[slot(other)].ends_at(first) {
+                (self.runs[slot(other)].crossed_at, self.runs[slot(found)].crossed_at) = (first, first);
+            }
+        }
         (self.current, self.runs[slot(found)].next) = (found, next);
         true
     }
@@ -63,6 +75,12 @@ impl Runs {
         usize::from(age) < KEPT_RUNS && earlier.next >= needed
     }
 
+    /// Says whether each batch since `offset` of the run `earlier` could only go on from the one before it.
+    #[inline]
+    pub fn has_come_straight_from(&self, earlier: RunId, offset: Offset) -> bool {
+        earlier == self.current && offset >= self.runs[slot(earlier)].crossed_at
+    }
+
     /// Takes note that the current run replays an earlier one.
     pub fn overtake(&mut self, earlier: RunId) {
         self.runs[slot(earlier)].is_closed |= earlier != self.current;
@@ -75,7 +93,9 @@ impl Runs {
     #[inline]
     pub fn join(&mut self, earlier: RunId) {
         if earlier != self.current && self.reaches(earlier) {
-            self.runs[slot(earlier)].catches_up_at = 0;
+            // Whatever goes on from the earlier run's end is another partition.
+            let left = &mut self.runs[slot(earlier)];
+            (left.catches_up_at, left.crossed_at) = (0, left.next);
             let first = self.runs[slot(earlier)].first;
             let current = &mut self.runs[slot(self.current)];
             current.first = current.first.min(first);

@@ -54,6 +54,7 @@ impl Filter {
         self.history.edit_newest(stretch.entries, |entry| {
             if entry.is_at(stretch.place) {
                 entry.note(Fact::Left, true);
+                entry.note(Fact::PlayedOut, moves_up && entry.is(Fact::AtHighest));
                 // The position has been played to its end, so the key is up to date.
                 if moves_up && entry.doubt.has(Flags::NEWEST) {
                     entry.doubt = Flags::default();

@@ -120,7 +120,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 impl Relay {
     fn new(arguments: &Arguments) -> Result<Self> {
         let mut settings = arguments.filter.settings()?;
-        settings.truncates_by_partition = true;
+        // Offsets are committed with the state, so no record is ever read again.
+        (settings.truncates_by_partition, settings.reread_depth) = (true, 0);
         let state_topic = arguments.address.state_topic()?;
         let route = Route::new(&arguments.from, arguments.to.clone(), arguments.dropped.clone(), &state_topic)?;
         let schemas = Schemas::open(&arguments.schemas)?.into();
