@@ -35,5 +35,5 @@ fn the_component_keeps_every_promise_and_agrees_with_the_native_rules() {
         total += scenario.check(&open).unwrap_or_else(|_| panic!("seed {seed}: {}", scenario.clone().report(&open)));
         assert_eq!(scenario.describe(&open), scenario.describe(&native), "seed {seed}");
     }
-    assert!(total.proven > 2000 && total.faults > 1000, "{total:?}");
+    assert!(total.drops.demanded > 2000 && total.faults > 1000, "{total:?}");
 }

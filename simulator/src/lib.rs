@@ -7,6 +7,7 @@ mod disk;
 mod host;
 mod promises;
 pub mod recordings;
+mod redpanda;
 mod scenario;
 mod shrink;
 mod stream;
@@ -15,8 +16,8 @@ mod world;
 
 pub use disk::{Disk, Fault, Recovery};
 pub use host::{Host, Run};
-pub use promises::{Promise, Violation};
+pub use promises::{Demand, Excuse, Promise, Violation};
 pub use scenario::{Coverage, Scenario};
 pub use stream::{Delivered, Effect, Form, Place, Stream, Topic, Truth};
 pub use subject::{Failure, Open, Subject, native};
-pub use world::{Action, Flavor, Keys, Reading, Step, Table, Workload};
+pub use world::{Action, Flavor, Keys, Reading, Reread, Step, Table, Workload};

@@ -7,7 +7,9 @@ use fastrand::Rng;
 use floodmark::dedup::{Delivery, Settings, Strategy, TimeRange};
 
 use crate::world::pick;
-use crate::{Fault, Flavor, Host, Open, Promise, Recovery, Run, Stream, Violation, Workload, host};
+use crate::{
+    Demand, Excuse, Fault, Flavor, Host, Open, Promise, Recovery, Run, Stream, Violation, Workload, host, redpanda,
+};
 
 /// No stream outruns this window.
 pub const AMPLE_WINDOW: u32 = 20_000;
@@ -42,10 +44,8 @@ pub struct Coverage {
     pub records: usize,
     /// The repeats among them.
     pub repeats: usize,
-    /// The records that did not come out.
-    pub dropped: usize,
-    /// The records that promise 2 was seen to require to be dropped.
-    pub proven: usize,
+    /// The records that did not come out, and how many of them promise 2 demanded.
+    pub drops: Demand,
     /// The faults that struck.
     pub faults: usize,
 }
@@ -54,8 +54,7 @@ impl std::ops::AddAssign for Coverage {
     fn add_assign(&mut self, other: Self) {
         self.records += other.records;
         self.repeats += other.repeats;
-        self.dropped += other.dropped;
-        self.proven += other.proven;
+        self.drops += other.drops;
         self.faults += other.faults;
     }
 }
@@ -63,10 +62,21 @@ impl std::ops::AddAssign for Coverage {
 impl Scenario {
     /// Draws a scenario.
     pub fn random(seed: u64) -> Self {
+        use Host::*;
+        let hosts = [Transactional, Transactional, Relay, Bookmarked, AtLeastOnce, Rereading, Replayed, Redpanda];
+        Self::on(pick(&mut Rng::with_seed(seed.rotate_left(32) ^ 1), &hosts), seed)
+    }
+
+    /// Draws a scenario that `host` can meet.
+    pub fn on(host: Host, seed: u64) -> Self {
+        use Host::*;
         let (mut workload, random) = (Workload::random(seed), &mut Rng::with_seed(!seed));
         let (start, length, pad) = (random.i64(0..60), random.i64(1..80), random.i64(0..100));
         let range = TimeRange::new(start, start + length, Some(start - pad)).expect("it ends after it starts");
+        workload.unsettle(random, matches!(host, Transactional | Bookmarked));
+        workload.tells_partitions |= host == Relay;
         let strategy = match random.u8(..20) {
+            _ if host == Redpanda => Strategy::Window,
             0 => Strategy::None,
             1..3 => Strategy::Ordered,
             3..5 => Strategy::FullInRange(range),
@@ -79,7 +89,12 @@ impl Scenario {
         {
             workload.flavor = Flavor::Postgresql;
         }
-        let window = |random: &mut Rng| pick(random, &[1, 2, 3, 5, 8, 20, 50, 300, AMPLE_WINDOW, AMPLE_WINDOW]);
+        let is_plain = random.u8(..8) == 0;
+        if is_plain {
+            workload.make_plain();
+        }
+        let windows = [1, 2, 3, 5, 8, 20, 50, 300, AMPLE_WINDOW, AMPLE_WINDOW];
+        let window = |random: &mut Rng| if is_plain { AMPLE_WINDOW } else { pick(random, &windows) };
         let longest_batch = pick(random, &[2, 5, 10, 30, 100]) * (1 + workload.steps.len() / 100);
         let fault = |random: &mut Rng| Fault {
             step: random.usize(..12 + 12 * workload.steps.len() / longest_batch),
@@ -94,8 +109,16 @@ impl Scenario {
             },
         };
         let faults = (0..pick(random, &[0, 1, 2, 6, 12])).map(|_| fault(random)).collect();
-        let hosts = [Host::Transactional, Host::Transactional, Host::Bookmarked, Host::AtLeastOnce, Host::Replayed];
-        Self { strategy, window: window(random), host: pick(random, &hosts), longest_batch, faults, workload }
+        Self { strategy, window: window(random), host, longest_batch, faults, workload }
+    }
+
+    /// Names the filter that it tests: a host's own settings, or else the strategy.
+    pub fn kind(&self) -> &'static str {
+        match (self.host, self.strategy) {
+            (Host::Relay, Strategy::Window) => "relay",
+            (Host::Redpanda, _) => "redpanda",
+            (_, strategy) => strategy.name(),
+        }
     }
 
     /// Runs it, and checks all that its strategy and its host promise.
@@ -138,35 +161,47 @@ impl Scenario {
         if self.host == Host::Replayed {
             (settings.delivery, settings.gaps_hide_records) = (Delivery::Replayed, true);
         }
+        if self.host == Host::Relay {
+            (settings.truncates_by_partition, settings.reread_depth) = (true, 0);
+        }
         settings
     }
 
     fn run(&self, stream: &Stream, open: Open<'_>) -> Result<Run, Violation> {
-        let run = panic::catch_unwind(AssertUnwindSafe(|| host::run(self, stream, open)));
+        let run = panic::catch_unwind(AssertUnwindSafe(|| match self.host {
+            Host::Redpanda => Ok(redpanda::run(self, stream)),
+            _ => host::run(self, stream, open),
+        }));
         run.unwrap_or_else(|_| Promise::NoError.broken("it panicked".into()))
     }
 
     fn check_on(&self, stream: &Stream, open: Open<'_>) -> Result<Coverage, Violation> {
-        let Run { output, recoveries, has_unseen_output, .. } = self.run(stream, open)?;
+        let Run { output, recoveries, has_unseen_output, batch_starts, .. } = self.run(stream, open)?;
         let is_calm = recoveries.is_empty();
-        match stream.check_under(&self.strategy, &output) {
-            Err(violation) if violation.promise == Promise::NoHarm && has_unseen_output => {}
-            outcome => outcome?,
+        stream.check_loss_under(&self.strategy, &output)?;
+        // A host that goes back in one partition alone gives a key that has moved another order than the stream's.
+        let loses_place = self.host == Host::Bookmarked && !self.workload.rereads.is_empty();
+        let keeps_order = is_calm || !matches!(self.host, Host::AtLeastOnce | Host::Redpanda) && !loses_place;
+        if matches!(self.strategy, Strategy::Window | Strategy::Full) && !has_unseen_output {
+            stream.check_no_harm_where(&output, |record| keeps_order || !record.topic.has_grown)?;
         }
 
-        let mut proven = 0;
+        let (mut drops, settings) = (Demand::default(), self.settings(stream));
         let keeps_settings = !recoveries.iter().any(|it| matches!(it, Recovery::Resize(_) | Recovery::GoFull));
-        if is_calm || self.host == Host::Transactional && keeps_settings {
-            proven = stream.check_exactly_once(&self.settings(stream), &output)?;
+        if is_calm && self.host == Host::Redpanda {
+            drops = stream.check_exactly_once_by_key(&settings, &output, &batch_starts)?;
+        } else if is_calm || self.host.is_atomic() && keeps_settings {
+            drops = stream.check_exactly_once(&settings, &output)?;
             let at_once = || Self { faults: Vec::new(), longest_batch: usize::MAX, ..self.clone() }.run(stream, open);
             // A commit under `ordered` frees room in the window, so a small one reaches further after a restart.
             let may_differ = self.strategy == Strategy::Ordered && (self.window as usize) < stream.records.len();
             if !is_calm && !may_differ && at_once()?.output != output {
                 return Promise::SameAfterRestart.broken("one unbroken run gives another output".into());
             }
+        } else {
+            drops.excuse(Excuse::HostFault, stream.passed(&output).into_iter().filter(|passed| !passed).count());
         }
         let records = stream.records.len();
-        let dropped = stream.passed(&output).into_iter().filter(|passed| !passed).count();
-        Ok(Coverage { records, repeats: stream.repeats_among(0..records), dropped, proven, faults: recoveries.len() })
+        Ok(Coverage { records, repeats: stream.repeats_among(0..records), drops, faults: recoveries.len() })
     }
 }

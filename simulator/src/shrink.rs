@@ -45,6 +45,9 @@ impl Scenario {
         with(&|it| it.workload.has_schemas = false);
         with(&|it| it.workload.has_tombstones = false);
         with(&|it| it.workload.reading = Reading::Live);
+        (0..self.workload.rereads.len()).for_each(|reread| with(&|it| _ = it.workload.rereads.remove(reread)));
+        with(&|it| it.workload.tells_partitions = true);
+        with(&|it| it.workload.has_partial_old_rows = false);
         with(&|it| it.workload.missed = 0);
         with(&|it| it.workload.missed = it.workload.missed.saturating_sub(1));
         with(&|it| it.workload.tables.truncate(1));

@@ -27,6 +27,10 @@ pub struct Stream {
     pub topics: Vec<Topic>,
     /// A filter must be given the setting of this name.
     pub keys_not_unique: bool,
+    pub(crate) tells_partitions: bool,
+    pub(crate) shows_offsets: bool,
+    pub(crate) shows_runs: bool,
+    pub(crate) is_joined_late: bool,
     pub(crate) lanes: usize,
     /// Some records do not show the commit of their place.
     pub(crate) hides_commits: bool,
@@ -38,8 +42,12 @@ pub struct Stream {
 pub struct Topic {
     /// Its name.
     pub name: &'static str,
-    /// How many partitions it has.
+    /// How many partitions it has in the end.
     pub partitions: u32,
+    /// It has a truncate and several partitions, between which Kafka keeps no order.
+    pub has_unordered_truncate: bool,
+    /// It began with fewer, so its keys have moved.
+    pub has_grown: bool,
 }
 
 /// One record.
@@ -84,6 +92,12 @@ pub struct Truth {
     pub place: Place,
     /// The source time that it shows. If that is wrong, it does not look like its other copies.
     pub time_ms: u64,
+    /// How often the connector had started again before it sent the record.
+    pub run: u32,
+    /// How often the consumer had started again before it read the record.
+    pub start: usize,
+    /// The consumer has read this very record before.
+    pub is_reread: bool,
 }
 
 /// What a filter can make of a record.
@@ -91,7 +105,7 @@ pub struct Truth {
 pub enum Form {
     /// A change with a position.
     Change {
-        /// It is an update that changes nothing.
+        /// Nothing shows that its key names one row, and that the row cannot make this change twice running.
         can_follow_itself: bool,
     },
     /// A tombstone just after a delete of its key.
@@ -154,8 +168,12 @@ impl Delivered {
 
 impl fmt::Display for Delivered {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Truth { change, look, form, key, effect, place: Place { commit, address }, .. } = self.truth;
-        write!(formatter, "{}/{}@{}: change {change}, look {look},", self.topic.name, self.partition, self.offset)?;
+        let Truth { change, look, form, key, effect, place: Place { commit, address }, run, .. } = self.truth;
+        write!(
+            formatter,
+            "{}/{}@{}: run {run}, change {change}, look {look},",
+            self.topic.name, self.partition, self.offset
+        )?;
         let key = key.map_or("no key".into(), |key| format!("key {key}"));
         let form = match form {
             Form::Change { .. } => "",

@@ -45,6 +45,56 @@ fn the_default_loses_nothing_and_drops_every_provable_repeat() {
 }
 
 #[test]
+fn told_of_one_partition_it_drops_every_repeat_of_a_keyless_copy() {
+    let (recording, mut settings) = (recordings::named("captures/pg-bulk"), Settings::default());
+    settings.partitions = Some(1);
+    assert_eq!(recording.repeats_among(&passed(&recording, &settings, [recording.numbers()])), [0usize; 0]);
+}
+
+/// Says whether each record has an offset that the filter can go by.
+fn has_offsets(recording: &Recording) -> bool {
+    recording.numbers().map(|number| recording.record(number)).all(|it| it.partition.is_some() && it.offset >= Some(0))
+}
+
+#[test]
+fn a_reread_from_any_offset_adds_nothing_however_small_the_window() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for recording in RECORDINGS.iter().filter(|recording| has_offsets(recording)) {
+        for settings in [10, 100_000].map(|window| settings(Strategy::Window, window)) {
+            let (length, mut end) = (recording.numbers().end, 0);
+            let mut next_run = |is_last| {
+                let start = if random.bool() { 0 } else { random.usize(..=end) };
+                let stop = if is_last { length } else { random.usize(start..=length) };
+                end = end.max(stop);
+                start..stop
+            };
+            let runs: Vec<_> = [false, false, false, true, true].map(&mut next_run).into();
+            let once = passed(recording, &settings, [recording.numbers()]);
+            assert!(passed(recording, &settings, runs.clone()) == once, "{} {runs:?}", recording.name);
+        }
+    }
+}
+
+#[test]
+fn a_reread_from_before_the_join_or_without_offsets_leaves_a_sink_with_the_inputs_table() {
+    let mut random = fastrand::Rng::with_seed(4);
+    for recording in RECORDINGS.iter().filter(|recording| recording.name != "pg-keyless") {
+        for window in [20, 100_000, 100_000] {
+            let length = recording.numbers().end;
+            let starts = [(); 3].map(|()| random.usize(..length));
+            let passed = passed(recording, &settings(Strategy::Window, window), starts.map(|start| start..length));
+            let (input, mut sorted) = (starts.into_iter().min().unwrap()..length, passed.clone());
+            sorted.sort_unstable();
+            assert_eq!(recording.harmed(input.clone(), &passed), [""; 0], "{} {starts:?}", recording.name);
+            // Without offsets, a copy that came first stands in for its original, which the labels do not allow for.
+            if has_offsets(recording) {
+                assert_eq!(recording.lost(input, &sorted), [0usize; 0], "{} {starts:?}", recording.name);
+            }
+        }
+    }
+}
+
+#[test]
 fn full_is_as_exact_with_a_window_that_holds_only_the_longest_visit() {
     for recording in RECORDINGS.iter() {
         recording.assert_exact(&passed(recording, &settings(Strategy::Full, 700), [recording.numbers()]));

@@ -1,9 +1,10 @@
 //! Runs the simulator for as long as it is told.
 
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use floodmark_simulator::{Coverage, Scenario, native};
+use floodmark_simulator::{Coverage, Demand, Scenario, native};
 
 const USAGE: &str = "usage: soak [--seeds N] [--seconds S] [--from SEED] [--failures N]
        soak --seed SEED
@@ -60,11 +61,15 @@ fn soak(options: &Options) -> ExitCode {
     let most_seeds = options.seeds.unwrap_or(if options.seconds.is_some() { u64::MAX } else { 100_000 });
     let has_time = || options.seconds.is_none_or(|seconds| began.elapsed().as_secs() < seconds);
     let (mut seeds, mut failures, mut total) = (0, 0, Coverage::default());
+    let mut by_kind: BTreeMap<_, Demand> = BTreeMap::new();
     while seeds < most_seeds && failures < options.failures.unwrap_or(1).max(1) && has_time() {
         let seed = from.wrapping_add(seeds);
         let scenario = Scenario::random(seed);
         match scenario.check(&native) {
-            Ok(coverage) => total += coverage,
+            Ok(coverage) => {
+                total += coverage;
+                *by_kind.entry(scenario.kind()).or_default() += coverage.drops;
+            }
             Err(_) => {
                 println!("seed {seed} fails; shrunk, {}", scenario.report(&native));
                 failures += 1;
@@ -72,10 +77,10 @@ fn soak(options: &Options) -> ExitCode {
         }
         seeds += 1;
     }
-    let (Coverage { records, repeats, dropped, proven, faults }, seconds) = (total, began.elapsed().as_secs_f64());
+    let (Coverage { records, repeats, drops, faults }, seconds) = (total, began.elapsed().as_secs_f64());
     println!("{seeds} seeds from {from} in {seconds:.1} s: {failures} failed");
-    println!(
-        "{records} records, {repeats} repeats, {dropped} dropped ({proven} had to be), {faults} faults of the host"
-    );
+    let plain = drops.in_plain_streams;
+    println!("{records} records, {repeats} repeats ({plain} in plain streams), {faults} faults of the host");
+    by_kind.into_iter().chain([("all", drops)]).for_each(|(kind, drops)| println!("{kind}: {drops}"));
     if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

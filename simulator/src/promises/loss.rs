@@ -8,9 +8,12 @@ use crate::Stream;
 /// A change may be lost if any of its records is `forfeit`.
 pub fn check(stream: &Stream, output: &[usize], forfeit: &[bool]) -> Result<(), Violation> {
     let mut written: HashMap<usize, usize> = HashMap::new();
-    // A record that a host writes twice stands for no more than itself.
-    for (record, _) in stream.records.iter().zip(stream.passed(output)).filter(|(_, passed)| *passed) {
-        *written.entry(record.truth.twins).or_default() += 1;
+    // A record that comes out twice stands for no more than itself.
+    let mut places = HashSet::new();
+    for (number, record) in output.iter().map(|&number| (number, &stream.records[number])) {
+        // Without offsets, a record that is read again is a twin like any other.
+        let place = (record.truth.lane, if stream.shows_offsets { record.offset } else { number as i64 });
+        *written.entry(record.truth.twins).or_default() += usize::from(places.insert(place));
     }
     let forfeits = stream.records.iter().zip(forfeit).filter(|(_, is_forfeit)| **is_forfeit);
     let mut settled: HashSet<usize> = forfeits.map(|(record, _)| record.truth.change).collect();

@@ -1,14 +1,19 @@
 //! The four promises, checked against the truth. An *output* is the numbers of the records written, in order.
 
+mod demand;
 mod harm;
 mod loss;
+mod plain;
 mod repeats;
 mod rewriting;
+mod visit;
 
 use std::collections::HashMap;
 
+pub use demand::{Demand, Excuse};
 use floodmark::dedup::{Settings, Strategy};
 
+use self::repeats::Terms;
 use crate::{Delivered, Form, Place, Stream};
 
 /// What a filter can fail to do.
@@ -51,10 +56,10 @@ impl Stream {
         self.check_no_harm(output)
     }
 
-    /// As [`Stream::check`], for what `strategy` promises in place of that.
-    pub fn check_under(&self, strategy: &Strategy, output: &[usize]) -> Result<(), Violation> {
+    /// Checks that an output loses no more than `strategy` may.
+    pub fn check_loss_under(&self, strategy: &Strategy, output: &[usize]) -> Result<(), Violation> {
         match strategy {
-            Strategy::Window | Strategy::Full => self.check(output),
+            Strategy::Window | Strategy::Full => self.check_no_loss(output),
             Strategy::Ordered | Strategy::FullInRange(_) => loss::check(self, output, &self.below_the_mark(strategy)),
             Strategy::None => loss::check_all_pass(self, output),
         }
@@ -68,10 +73,23 @@ impl Stream {
     /// Checks that an output keeps each partition's order, and holds no provable repeat.
     ///
     /// It is for a filter that knows each record's partition and keeps its state, in a host that writes a record
-    /// once. Returns the number of records that had to be dropped.
-    pub fn check_exactly_once(&self, settings: &Settings, output: &[usize]) -> Result<usize, Violation> {
+    /// once.
+    pub fn check_exactly_once(&self, settings: &Settings, output: &[usize]) -> Result<Demand, Violation> {
         self.check_order(output)?;
-        repeats::check(self, settings, output)
+        let mut demand = repeats::check(Terms { stream: self, settings, batch_starts: None }, output)?;
+        demand.in_plain_streams = plain::check(self, settings, output)?;
+        Ok(demand)
+    }
+
+    /// The same for a filter that is told no partition. `batch_starts` says of each record whether it began a batch.
+    pub fn check_exactly_once_by_key(
+        &self,
+        settings: &Settings,
+        output: &[usize],
+        batch_starts: &[bool],
+    ) -> Result<Demand, Violation> {
+        self.check_order(output)?;
+        repeats::check(Terms { stream: self, settings, batch_starts: Some(batch_starts) }, output)
     }
 
     /// Says of each record whether `strategy` drops it for lying below an earlier one of its partition.
@@ -79,6 +97,10 @@ impl Stream {
         let mut marks = vec![Place::default(); self.lanes];
         let mut last_was_below = HashMap::new();
         let is_below = |record: &Delivered| {
+            // A ledger drops such a record unread.
+            if record.truth.is_reread && self.shows_offsets && *strategy != Strategy::Ordered {
+                return false;
+            }
             let is_ordered = match strategy {
                 Strategy::FullInRange(range) => !(range.start_ms()..=range.end_ms()).contains(&record.timestamp_ms),
                 _ => *strategy == Strategy::Ordered,

@@ -33,9 +33,8 @@ impl Stream {
     /// Checks that an output holds each record at most once, and in its partition's order.
     pub fn check_order(&self, output: &[usize]) -> Result<(), Violation> {
         let mut last = vec![None; self.lanes];
-        let mut records = output.iter().map(|&number| &self.records[number]);
-        match records.find(|record| last[record.truth.lane].replace(record.offset) >= Some(record.offset)) {
-            Some(record) => Promise::NoRewriting.broken(format!("{record} came out of order")),
+        match output.iter().find(|&&number| last[self.records[number].truth.lane].replace(number) >= Some(number)) {
+            Some(&number) => Promise::NoRewriting.broken(format!("{} came out of order", self.records[number])),
             None => Ok(()),
         }
     }

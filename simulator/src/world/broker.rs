@@ -1,16 +1,14 @@
-//! Topics and partitions, and the order in which a consumer reads them.
+//! Topics and partitions.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use fastrand::Rng;
-use floodmark::record::Headers;
 
 use super::debezium::{self, Sending};
 use super::log::{Event, Kind};
-use super::{Flavor, Keys, Reading, Workload};
-use crate::stream::NUMBER_HEADER;
-use crate::{Delivered, Form, Stream, Topic, Truth};
+use super::{Flavor, Keys, Step, Workload, consumer};
+use crate::{Delivered, Effect, Form, Stream, Topic, Truth};
 
 const TABLE_TOPICS: [&str; 3] = ["shop.t0", "shop.t1", "shop.t2"];
 const METADATA_TOPICS: [&str; 2] = ["shop.transaction", "__debezium-heartbeat.shop"];
@@ -25,7 +23,8 @@ pub struct Broker<'a> {
     /// Decides where records without a key go, for a while.
     sticky: u32,
     appended: i64,
-    /// Those that the consumer does not miss.
+    /// The number of partitions that the first topic has yet to gain.
+    partitions_to_add: u32,
     records: Vec<Delivered>,
     /// The number of each event's first twin.
     twins: HashMap<Event, usize>,
@@ -35,10 +34,13 @@ pub struct Broker<'a> {
 
 impl<'a> Broker<'a> {
     pub fn new(workload: &'a Workload) -> Self {
+        let topic = |name, partitions| Topic { name, partitions, has_grown: false, has_unordered_truncate: false };
         let tables = workload.tables.iter().zip(TABLE_TOPICS);
-        let mut topics: Vec<_> = tables.map(|(it, name)| Topic { name, partitions: it.partitions }).collect();
-        topics
-            .extend(METADATA_TOPICS.map(|name| Topic { name, partitions: 1 }).iter().filter(|_| workload.has_metadata));
+        let mut topics: Vec<_> = tables.map(|(it, name)| topic(name, it.partitions)).collect();
+        topics.extend(METADATA_TOPICS.map(|name| topic(name, 1)).iter().filter(|_| workload.has_metadata));
+        let partitions_to_add = workload.steps.iter().filter(|&&step| step == Step::AddPartition).count() as u32;
+        topics[0].partitions += partitions_to_add;
+        topics[0].has_grown = partitions_to_add > 0;
         let lanes = topics.iter().enumerate().flat_map(|(topic, it)| (0..it.partitions).map(move |n| (topic, n, 0)));
         Self {
             workload,
@@ -47,6 +49,7 @@ impl<'a> Broker<'a> {
             topics,
             sticky: 0,
             appended: 0,
+            partitions_to_add,
             records: Vec::new(),
             twins: HashMap::new(),
             deletes: HashMap::new(),
@@ -55,6 +58,10 @@ impl<'a> Broker<'a> {
 
     pub fn lanes(&self) -> Range<usize> {
         0..self.lanes.len()
+    }
+
+    pub fn add_partition(&mut self) {
+        self.partitions_to_add -= 1;
     }
 
     pub fn lane_for(&mut self, event: &Event) -> usize {
@@ -66,7 +73,9 @@ impl<'a> Broker<'a> {
         if event.key.is_none() && self.random.u8(..3) == 0 {
             self.sticky = self.random.u32(..);
         }
-        let partition = event.key.unwrap_or(self.sticky) % self.topics[topic].partitions;
+        let partitions = self.topics[topic].partitions - if topic == 0 { self.partitions_to_add } else { 0 };
+        // With this, even the first keys leave a partition and come back as the count grows.
+        let partition = event.key.map_or(self.sticky, |key| key + 3) % partitions;
         self.lanes.partition_point(|lane| lane.0 < topic) + partition as usize
     }
 
@@ -75,9 +84,6 @@ impl<'a> Broker<'a> {
         let clock_ms = self.appended;
         self.lanes[lane].2 += 1;
         self.appended += 1;
-        if clock_ms < self.workload.missed as i64 {
-            return;
-        }
         let form = match (event.kind, self.deletes.remove(&(lane, event.key))) {
             // Tombstones are all alike, so one that follows a delete is as good as that delete's own.
             (Kind::Tombstone, Some((deleted_at, delete))) => {
@@ -87,7 +93,7 @@ impl<'a> Broker<'a> {
             (Kind::Tombstone, None) => Form::Nameless,
             (Kind::Begin | Kind::End, _) => Form::Marker,
             _ if event.is_unreadable || event.is_fleeting() => Form::Nameless,
-            _ => Form::Change { can_follow_itself: event.kind == Kind::Update && event.before == event.after },
+            _ => Form::Change { can_follow_itself: self.workload.flavor != Flavor::Mongodb || event.key.is_none() },
         };
         if event.kind == Kind::Delete {
             self.deletes.insert((lane, event.key), (number, event));
@@ -112,42 +118,32 @@ impl<'a> Broker<'a> {
                 place: event.place,
                 time_ms: event.shown_time_ms(),
                 twins,
+                run,
+                start: 0,
+                is_reread: false,
             },
         });
     }
 
     pub fn into_stream(mut self) -> Stream {
-        let (workload, mut records) = (self.workload, std::mem::take(&mut self.records));
-        match workload.reading {
-            Reading::Live => {}
-            Reading::InTurn => records.sort_by_key(|record| record.truth.lane),
-            Reading::InBursts => records = self.in_bursts(records),
+        let workload = self.workload;
+        let truncates = self.records.iter().filter(|it| it.truth.effect == Effect::Clear && it.topic.partitions > 1);
+        let unordered: HashSet<_> = truncates.map(|record| record.topic.name).collect();
+        for topic in self.topics.iter_mut().chain(self.records.iter_mut().map(|record| &mut record.topic)) {
+            topic.has_unordered_truncate = unordered.contains(topic.name);
         }
-        for (number, record) in records.iter_mut().enumerate() {
-            let debeziums = std::mem::take(&mut record.headers);
-            Headers::append(&mut record.headers, NUMBER_HEADER, number.to_string().as_bytes());
-            record.headers.extend(debeziums);
-        }
+        let has_shared_keys = workload.tables.iter().any(|table| table.keys == Keys::NotUnique);
         Stream {
-            records,
+            records: consumer::read(workload, self.records, self.lanes.len(), &mut self.random),
             lanes: self.lanes.len(),
             topics: self.topics,
-            keys_not_unique: workload.tables.iter().any(|table| table.keys == Keys::NotUnique),
+            keys_not_unique: has_shared_keys && workload.flavor == Flavor::Mongodb,
+            tells_partitions: workload.tells_partitions,
+            shows_offsets: workload.shows_offsets,
+            shows_runs: debezium::shows_runs(workload),
+            is_joined_late: workload.missed > 0,
             hides_commits: workload.flavor == Flavor::PostgresqlForgetful,
-            has_rewound: workload.steps.contains(&super::Step::Rewind),
+            has_rewound: workload.steps.contains(&Step::Rewind),
         }
-    }
-
-    fn in_bursts(&mut self, records: Vec<Delivered>) -> Vec<Delivered> {
-        let mut read = Vec::with_capacity(records.len());
-        let mut lanes: Vec<VecDeque<Delivered>> = self.lanes().map(|_| VecDeque::new()).collect();
-        records.into_iter().for_each(|record| lanes[record.truth.lane].push_back(record));
-        while !lanes.is_empty() {
-            let lane = self.random.usize(..lanes.len());
-            let burst = self.random.usize(1..10).min(lanes[lane].len());
-            read.extend(lanes[lane].drain(..burst));
-            lanes.retain(|lane| !lane.is_empty());
-        }
-        read
     }
 }

@@ -90,7 +90,7 @@ impl<'a> Database<'a> {
                 Flavor::PostgresqlFlat => (0, event.place.address, 0),
                 Flavor::Sqlserver => (stamp.place.commit, event.place.address, stamp.row + 1),
                 Flavor::MysqlCompressed | Flavor::MysqlMisdating => (self.address, self.address, stamp.row),
-                Flavor::Mongodb => (self.address, self.address, 0),
+                Flavor::Mongodb | Flavor::PostgresqlWal2json => (self.address, self.address, 0),
                 Flavor::Mysql => {
                     self.address += u64::from(!is_same_statement);
                     (self.address, self.address, stamp.row)
@@ -164,8 +164,10 @@ impl<'a> Database<'a> {
             Some(value) => self.rows.insert((table, key), value),
             None => self.rows.remove(&(table, key)),
         };
-        let shows_before =
-            !is_mongodb && (kind == Kind::Delete || kind == Kind::Update && flavor != Flavor::PostgresqlFlat);
+        let shows_before = match flavor {
+            Flavor::PostgresqlFlat => kind == Kind::Delete,
+            _ => kind != Kind::Insert && !is_mongodb && !self.workload.has_partial_old_rows,
+        };
         let (key, before) = (self.key(table, key), old.filter(|_| shows_before));
         self.note(session, Event { kind, table, key, before, after, is_unreadable, ..Event::default() });
     }

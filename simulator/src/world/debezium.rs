@@ -17,6 +17,7 @@ pub fn key(workload: &Workload, event: &Event) -> Vec<u8> {
     let key = match (event.kind, event.key) {
         (Kind::Begin | Kind::End, _) => format!(r#"{{"id":"{}"}}"#, event.transaction),
         (Kind::Heartbeat, _) => r#"{"serverName":"shop"}"#.into(),
+        (_, Some(key)) if workload.flavor == Flavor::Mongodb => format!(r#"{{"id":"{key}"}}"#),
         (_, Some(key)) => format!(r#"{{"id":{key}}}"#),
         (_, None) => return Vec::new(),
     };
@@ -24,9 +25,13 @@ pub fn key(workload: &Workload, event: &Event) -> Vec<u8> {
 }
 
 /// Debezium names its run from 3.4 on. Here, the workloads without schemas do.
+pub fn shows_runs(workload: &Workload) -> bool {
+    !workload.has_schemas
+}
+
 pub fn headers(workload: &Workload, run: u32) -> Vec<u8> {
     let mut headers = Vec::new();
-    if !workload.has_schemas {
+    if shows_runs(workload) {
         Headers::append(&mut headers, b"__debezium.context.runId", format!("run-{run:08}").as_bytes());
     }
     headers
@@ -35,7 +40,9 @@ pub fn headers(workload: &Workload, run: u32) -> Vec<u8> {
 pub fn value(workload: &Workload, event: &Event, sending: Sending) -> Vec<u8> {
     let (Event { transaction, time_ms, .. }, clock_ms) = (event, sending.clock_ms);
     let marker = |status| {
-        format!(r#"{{"status":"{status}","id":"{transaction}","event_count":{clock_ms},"data_collections":null}}"#)
+        // A run that starts inside a transaction counts only the rest of it.
+        let count = if status == "END" { clock_ms.to_string() } else { "null".into() };
+        format!(r#"{{"status":"{status}","id":"{transaction}","event_count":{count},"data_collections":null}}"#)
     };
     let op = match event.kind {
         _ if event.is_unreadable && transaction % 2 == 0 => return format!("\0\0\0\0\x07{transaction}").into_bytes(),
@@ -66,7 +73,9 @@ pub fn value(workload: &Workload, event: &Event, sending: Sending) -> Vec<u8> {
         (Flavor::Mongodb, None) => r#""after":null,"updateDescription":null"#.into(),
         (_, after) => {
             let row = |value: Option<u32>| value.map_or("null".into(), |value| format!(r#"{{"id":{id},"v":{value}}}"#));
-            format!(r#""before":{},"after":{}"#, row(event.before), row(after))
+            let is_partial = workload.has_partial_old_rows && matches!(op, 'u' | 'd');
+            let before = if is_partial { format!(r#"{{"id":{id},"v":null}}"#) } else { row(event.before) };
+            format!(r#""before":{before},"after":{}"#, row(after))
         }
     };
     let snapshot = match event.kind {
@@ -86,8 +95,8 @@ fn own_fields(flavor: Flavor, event: &Event, sending: Sending) -> String {
     let (row, commit, address) = (event.row, event.place.commit, event.place.address);
     let time_ms = event.shown_time_ms();
     match flavor {
-        Flavor::Postgresql | Flavor::PostgresqlForgetful | Flavor::PostgresqlFlat => {
-            let is_known = sending.knows_a_commit || flavor == Flavor::Postgresql;
+        Flavor::Postgresql | Flavor::PostgresqlForgetful | Flavor::PostgresqlFlat | Flavor::PostgresqlWal2json => {
+            let is_known = sending.knows_a_commit || flavor != Flavor::PostgresqlForgetful;
             let (commit, lsn) = (if is_known { format!(r#"\"{commit}\""#) } else { "null".into() }, lsn(event));
             format!(r#""connector":"postgresql","ts_ms":{time_ms},"sequence":"[{commit},\"{address}\"]","lsn":{lsn}"#)
         }

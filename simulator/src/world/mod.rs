@@ -2,12 +2,14 @@
 
 mod broker;
 mod connector;
+mod consumer;
 mod database;
 mod debezium;
 mod log;
 mod steps;
 mod workload;
 
+pub use consumer::Reread;
 pub(crate) use workload::pick;
 pub use workload::{Action, Flavor, Keys, Reading, Step, Table, Workload};
 
@@ -25,6 +27,7 @@ impl Workload {
                 Step::Commit { session } => database.commit(session),
                 Step::Heartbeat => database.heartbeat(),
                 Step::Crash { seed } => connector.crash(&database.log, seed),
+                Step::AddPartition => connector.broker.add_partition(),
                 Step::IncrementalSnapshot => database.snapshot(true, usize::MAX),
                 Step::Snapshot { rows } => {
                     database.snapshot(false, rows);

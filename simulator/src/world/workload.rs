@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::Reread;
 use super::steps::{random_steps, tangled_steps};
 
 pub(super) const SESSIONS: usize = 3;
@@ -15,6 +16,8 @@ pub enum Flavor {
     PostgresqlForgetful,
     /// The same after `ExtractNewRecordState`, which leaves no commit order and no truncates.
     PostgresqlFlat,
+    /// A transaction has one position.
+    PostgresqlWal2json,
     /// The rows of a statement share a position.
     Mysql,
     /// A transaction has one position, and `row` starts again at each statement.
@@ -32,7 +35,7 @@ pub enum Flavor {
 pub enum Keys {
     /// One row each.
     Unique,
-    /// Any number of rows, as under `message.key.columns`. The filter needs `keys_not_unique`.
+    /// Any number of rows, as under `message.key.columns`. Only for MongoDB is the filter told so.
     NotUnique,
     /// There are none, so a record lands on any partition.
     None,
@@ -79,6 +82,8 @@ pub enum Step {
     Heartbeat,
     /// The connector dies with records in flight, and starts again anywhere before the first that was lost.
     Crash { seed: u32 },
+    /// The first topic gains a partition, before the connector sends anything more.
+    AddPartition,
     /// Reads every row, without positions.
     IncrementalSnapshot,
     /// Reads rows at one position, and is killed after so many.
@@ -109,12 +114,20 @@ pub struct Workload {
     pub has_schemas: bool,
     /// A tombstone follows each delete.
     pub has_tombstones: bool,
+    /// `before` holds only the key.
+    pub has_partial_old_rows: bool,
     /// There are topics of transaction markers and heartbeats.
     pub has_metadata: bool,
     /// The consumer joins after this many records.
     pub missed: usize,
     /// How it reads.
     pub reading: Reading,
+    /// Where it starts again.
+    pub rereads: Vec<Reread>,
+    /// It gives the filter each record's offset.
+    pub shows_offsets: bool,
+    /// It tells the filter how many partitions each topic has.
+    pub tells_partitions: bool,
     /// Decides where keyless records land, and the length of bursts.
     pub seed: u64,
     /// What happens.
@@ -133,16 +146,64 @@ impl Workload {
             partitions: pick(random, &[1, 1, 2, 3]),
         };
         Self {
-            flavor: if random.u8(..8) == 0 { MysqlMisdating } else { pick(random, &flavors) },
+            flavor: if random.u8(..5) == 0 {
+                pick(random, &[MysqlMisdating, PostgresqlWal2json])
+            } else {
+                pick(random, &flavors)
+            },
             tables: (0..pick(random, &[1, 1, 1, 2, 3])).map(|_| table(random)).collect(),
             has_schemas: random.u8(..8) == 0,
             has_tombstones: random.u8(..4) > 0,
+            has_partial_old_rows: random.u8(..3) == 0,
+            rereads: Vec::new(),
+            shows_offsets: true,
+            tells_partitions: true,
             has_metadata: random.u8(..8) == 0,
             missed: if random.u8(..3) == 0 { random.usize(..24) } else { 0 },
             reading: pick(random, &[Reading::Live, Reading::InTurn, Reading::InBursts]),
             seed: random.u64(..),
             steps: if random.u8(..3) == 0 { tangled_steps(random) } else { random_steps(random) },
         }
+    }
+
+    /// Draws what only some hosts meet: added partitions, a consumer that starts again, and one that tells little.
+    pub(crate) fn unsettle(&mut self, random: &mut Rng, may_reread: bool) {
+        let is_growing = random.u8(..6) == 0;
+        for _ in 0..if is_growing { random.usize(1..=3) } else { 0 } {
+            // Most crashes come late, and a key that moves matters only between two of them.
+            let earliest = self.steps.iter().position(|step| matches!(step, Step::Crash { .. })).unwrap_or(0);
+            self.steps.insert(random.usize(earliest..=self.steps.len()), Step::AddPartition);
+        }
+        self.tells_partitions = random.bool();
+        if may_reread && random.u8(..3) == 0 {
+            self.shows_offsets = random.u8(..4) > 0;
+            // Without offsets, a record from before a rewind that was missed looks like the newest change.
+            let has_order = self.shows_offsets || !self.steps.contains(&Step::Rewind);
+            // Where keys move, what a late reader finds in one partition cannot be ordered against the others.
+            let mut reread = |_| Reread {
+                after: if random.bool() { u8::MAX } else { random.u8(..) },
+                from: if random.u8(..3) == 0 { 0 } else { random.u8(..) },
+                finds_missed: has_order && !is_growing && random.bool(),
+            };
+            self.rereads = (0..1 + self.seed % 4).map(&mut reread).collect();
+        }
+    }
+
+    /// Leaves out most of what makes a repeat unprovable.
+    pub(crate) fn make_plain(&mut self) {
+        self.tables.iter_mut().for_each(|table| table.keys = Keys::Unique);
+        (self.missed, self.has_metadata, self.shows_offsets) = (0, false, true);
+        let mut last_was_crash = false;
+        self.steps.retain(|step| match step {
+            // A second crash is likely to come while the first one's replay is still at one position.
+            Step::Crash { .. } => !std::mem::replace(&mut last_was_crash, true),
+            Step::Statement { action: Action::PutUnreadably { .. } | Action::Flip { .. }, .. } => false,
+            Step::AddPartition | Step::IncrementalSnapshot | Step::Rewind => false,
+            _ => {
+                last_was_crash = false;
+                true
+            }
+        });
     }
 
     /// Draws a workload with a single topic, for a host that serves one.

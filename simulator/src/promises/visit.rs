@@ -1,0 +1,143 @@
+//! The model's count of how often each look has come while a partition stays at one position.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Excuse;
+use super::repeats::Terms;
+use crate::{Delivered, Effect, Form, Place, Stream};
+
+/// Visits up to this long are never given up to make room for others.
+const SHORT_VISIT: usize = 16;
+
+/// A look, and which of its occurrences in a visit.
+pub type Name = (usize, usize);
+
+/// A partition's present visit, and what it must know of the earlier ones.
+#[derive(Default)]
+pub struct Visit {
+    stay: Stay,
+    highest: Option<(Place, u64)>,
+    keys: HashMap<Option<u32>, LastChange>,
+    /// The batch in hand has shown the partition move.
+    has_moved_in_batch: bool,
+    has_change_in_batch: bool,
+}
+
+#[derive(Default)]
+struct Stay {
+    place: Option<Place>,
+    is_above_all: bool,
+    is_from_below: bool,
+    time_ms: Option<u64>,
+    has_mixed_times: bool,
+    run: Option<u32>,
+    has_mixed_runs: bool,
+    length: usize,
+    counts: HashMap<usize, usize>,
+    keys: HashSet<Option<u32>>,
+    /// The keys for which a filter that is told no partition may not have seen the visit begin.
+    unseen_by: HashSet<Option<u32>>,
+    /// The keys that such a filter has met for the first time, and perhaps half way through the position.
+    joined_by: HashSet<Option<u32>>,
+}
+
+#[derive(Clone, Copy)]
+struct LastChange {
+    name: Name,
+    is_new: bool,
+    address: u64,
+    highest_address: u64,
+}
+
+impl Visit {
+    /// Returns a record's name, if it has one, and whether it is plainly new.
+    pub fn count(&mut self, terms: Terms<'_>, number: usize) -> (Option<Name>, bool) {
+        let record = &terms.stream.records[number];
+        let truth = &record.truth;
+        if terms.batch_starts.is_some_and(|starts| starts[number]) {
+            (self.has_moved_in_batch, self.has_change_in_batch) = (false, false);
+        }
+        let last = self.keys.get(&truth.key).copied();
+        let can_follow_itself = match truth.form {
+            Form::Nameless => return (None, false),
+            Form::Marker => return (Some((truth.look, 1)), true),
+            Form::Tombstone => return last.map_or((None, false), |it| (Some((truth.look, it.name.1)), it.is_new)),
+            Form::Change { can_follow_itself } => can_follow_itself || terms.settings.keys_not_unique,
+        };
+        self.move_to(terms.stream, truth.place);
+        let (stay, address) = (&mut self.stay, truth.place.address);
+        let is_keys_first = stay.keys.insert(truth.key);
+        if !self.has_moved_in_batch && terms.batch_starts.is_some() {
+            stay.joined_by.extend(last.is_none().then_some(truth.key));
+            // Its last visit seems to go on, or the batch may follow another partition's.
+            let may_go_on = is_keys_first && last.is_some_and(|last| last.address == address);
+            let may_follow_gap =
+                record.topic.partitions > 1 && last.is_some_and(|last| last.highest_address == address);
+            stay.unseen_by.extend((may_go_on || may_follow_gap).then_some(truth.key));
+        }
+        let count = stay.counts.entry(truth.look).or_default();
+        let is_first = *count == 0;
+        let is_again =
+            truth.effect == Effect::Clear || !can_follow_itself && last.is_some_and(|it| it.name.0 == truth.look);
+        *count += usize::from(is_first || !is_again);
+        let name = (truth.look, *count);
+        stay.length += 1;
+        stay.has_mixed_times |= *stay.time_ms.get_or_insert(truth.time_ms) != truth.time_ms;
+        stay.has_mixed_runs |= *stay.run.get_or_insert(truth.run) != truth.run;
+        let may_be_copy = stay.has_mixed_times || !is_keys_first && stay.joined_by.contains(&truth.key);
+        let is_new = is_first && stay.is_above_all && !may_be_copy;
+        let highest_address = last.map_or(address, |last| last.highest_address.max(address));
+        self.keys.insert(truth.key, LastChange { name, is_new, address, highest_address });
+        (Some(name), is_new)
+    }
+
+    pub fn address(&self) -> Option<u64> {
+        self.stay.place.map(|place| place.address)
+    }
+
+    pub fn has_met(&self, (look, occurrence): Name) -> bool {
+        self.stay.counts.get(&look) >= Some(&occurrence)
+    }
+
+    /// Returns why a filter may count the record in hand otherwise, or not trust its count, if it may.
+    pub fn miscount(&self, terms: Terms<'_>, record: &Delivered) -> Option<Excuse> {
+        let (Terms { stream, settings, batch_starts }, stay, truth) = (terms, &self.stay, &record.truth);
+        let window = settings.window as usize;
+        let may_have_siblings = record.topic.partitions > 1 || !stream.tells_partitions;
+        let counts_by_runs = stream.shows_runs && !settings.truncates_by_partition && batch_starts.is_none();
+        let is_dealt = truth.key.is_none() && may_have_siblings;
+        if truth.form == Form::Marker {
+            None
+        } else if (record.topic.has_grown || record.topic.has_unordered_truncate) && batch_starts.is_some() {
+            Some(Excuse::VisitUnseen)
+        } else if stay.length > window.min(SHORT_VISIT) && window < stream.records.len() {
+            Some(Excuse::Uncounted)
+        } else if truth.effect == Effect::Clear {
+            None
+        } else if is_dealt && (!stay.is_from_below || batch_starts.is_some()) {
+            Some(Excuse::DealtAfresh)
+        } else if stay.has_mixed_runs && counts_by_runs {
+            Some(Excuse::MixedRuns)
+        } else {
+            stay.unseen_by.contains(&truth.key).then_some(Excuse::VisitUnseen)
+        }
+    }
+
+    fn move_to(&mut self, stream: &Stream, place: Place) {
+        let had_change_in_batch = std::mem::replace(&mut self.has_change_in_batch, true);
+        if self.address() == Some(place.address) {
+            return;
+        }
+        self.has_moved_in_batch = had_change_in_batch;
+        let trusts_commits = !stream.hides_commits && !stream.has_rewound;
+        let is_above = |other: Place, address| other < place && (address < place.address || trusts_commits);
+        self.stay = Stay {
+            place: Some(place),
+            is_above_all: self.highest.is_some_and(|(highest, address)| is_above(highest, address)),
+            is_from_below: self.stay.place.is_some_and(|own| is_above(own, own.address)),
+            ..Stay::default()
+        };
+        let (highest, address) = self.highest.unwrap_or_default();
+        self.highest = Some((highest.max(place), address.max(place.address)));
+    }
+}
