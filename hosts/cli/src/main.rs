@@ -1,10 +1,15 @@
 //! The floodmark program. It holds no rule: every verdict comes from the component, running in wasmtime.
 
 mod arguments;
+mod command_line;
 mod coordinate;
 mod dedup;
+mod escape;
+mod handover;
 mod input;
 mod manual;
+mod passwords;
+mod pieces;
 mod relay;
 mod report;
 mod reset;
@@ -16,12 +21,11 @@ mod suppress;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
 
-use crate::arguments::{Arguments, Command, WrongUsage};
+use crate::arguments::{Command, WrongUsage};
 
 fn main() -> ExitCode {
-    match run(Arguments::parse().command) {
+    match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             report::say(format_args!("error: {error:#}"));
@@ -30,8 +34,8 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(command: Command) -> Result<()> {
-    match command {
+fn run() -> Result<()> {
+    match command_line::parse()?.command {
         Command::Dedup(arguments) => dedup::run(&arguments),
         Command::Relay(arguments) => relay::run(&arguments),
         Command::Suppress(arguments) => suppress::run(&arguments),

@@ -12,7 +12,7 @@ use crate::report;
 pub fn print_completions(shell: Shell) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Arguments::command(), "floodmark", &mut script);
-    report::print(script)
+    report::print_verbatim(&script)
 }
 
 pub fn write_pages(directory: &Path) -> Result<()> {

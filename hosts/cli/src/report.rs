@@ -7,19 +7,29 @@ use std::io::{self, IsTerminal, Write};
 use anyhow::{Context, Result};
 use floodmark_host::dedup::{Counters, Reason, Strategy};
 
+use crate::{escape, passwords};
+
 /// A hostile stream must not make the warnings grow without bound.
 const MAX_WARNINGS: usize = 1_000;
 
 /// Returns the cursor to the start of the line, and erases it.
 pub const ERASE_LINE: &str = "\r\x1b[K";
 
-pub fn print(data: impl AsRef<[u8]>) -> Result<()> {
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(data.as_ref()).and_then(|()| stdout.flush()).context("cannot write to standard output")
+/// Prints lines, of text or of compact JSON, with their control characters escaped.
+pub fn print(lines: impl AsRef<str>) -> Result<()> {
+    print_verbatim(escape::lines(lines.as_ref()).as_bytes())
 }
 
-/// Writes one line, over any line of progress. A closed standard error is no reason to stop.
+/// Prints what holds nothing from the input.
+pub fn print_verbatim(data: &[u8]) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(data).and_then(|()| stdout.flush()).context("cannot write to standard output")
+}
+
+/// Writes a message, without passwords or control characters, over any line of progress.
+/// A closed standard error is no reason to stop.
 pub fn say(message: impl Display) {
+    let message = escape::message(&passwords::hide_in(message.to_string()));
     let erase = if io::stderr().is_terminal() { ERASE_LINE } else { "" };
     let _ = io::stderr().write_all(format!("{erase}{message}\n").as_bytes());
 }

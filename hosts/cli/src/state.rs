@@ -1,13 +1,19 @@
 //! Starts the component on the store that `--state` names.
 
+use std::env;
+use std::os::unix::ffi::OsStrExt;
+
 use anyhow::{Context, Result, anyhow};
 use floodmark_host::dedup::Settings;
 use floodmark_host::stores::{self, Access, MemoryStore, RedbStore, Store};
 use floodmark_host::{Component, DEFAULT_MEMORY_LIMIT_BYTES, Error, Filter, Instance};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 
 use crate::relay;
 
 const MACHINE_CODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/floodmark.cwasm"));
+
+const PASSWORD_VARIABLE: &str = "FLOODMARK_REDIS_PASSWORD";
 
 /// The stream that the program's filters use, in any store.
 pub const STREAM: &str = "default";
@@ -16,6 +22,8 @@ pub const STREAM: &str = "default";
 #[derive(Debug, clap::Args)]
 pub struct Location {
     /// The state: a file, or a redis:// URL; for a relay's, pass --brokers and --group
+    ///
+    /// Redis's password may be in FLOODMARK_REDIS_PASSWORD.
     #[arg(long, value_name = "PATH|URL", required_unless_present = "brokers", conflicts_with = "Address")]
     state: Option<String>,
 
@@ -56,9 +64,19 @@ pub fn open_filter(store: impl Store + Send + 'static, settings: Settings) -> Re
 /// Without a location, the state lasts for this run only.
 pub fn open(location: Option<&str>, access: Access) -> Result<Box<dyn Store + Send>> {
     Ok(match location {
-        Some(location) => stores::open(location, access)?,
+        Some(location) => stores::open(with_password(location).as_deref().unwrap_or(location), access)?,
         None => Box::new(MemoryStore::default()),
     })
+}
+
+/// Returns a URL that has no password with the one from the environment, if that has one.
+fn with_password(location: &str) -> Option<String> {
+    let password = env::var_os(PASSWORD_VARIABLE).filter(|password| !password.is_empty())?;
+    let (scheme, rest) = location.split_once("://")?;
+    let (credentials, address) = rest.rsplit_once('@').unwrap_or(("", rest));
+    let (user, given) = credentials.split_once(':').unwrap_or((credentials, ""));
+    let password = percent_encode(password.as_bytes(), NON_ALPHANUMERIC);
+    given.is_empty().then(|| format!("{scheme}://{user}:{password}@{address}"))
 }
 
 /// Returns a store in a file that ends with the process.

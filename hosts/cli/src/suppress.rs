@@ -1,18 +1,22 @@
 //! `floodmark suppress` and `floodmark oldest`.
 
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use clap::builder::NonEmptyStringValueParser;
 use floodmark::watermarks::lines;
 use floodmark_host::Instance;
 use floodmark_host::stores::Access;
 use floodmark_host::view::{Change, Reading};
 
-use crate::input::{Chunk, Chunks, Input, Next};
+use crate::handover::{self, Handover};
+use crate::input::{Chunk, Chunks, Next, Source};
 use crate::report::{self, Warnings, counted};
 use crate::schemas::{self, Schemas};
-use crate::state;
+use crate::{escape, state};
 
 /// Say which partitions of a view each change still has to recompute
 ///
@@ -35,7 +39,7 @@ pub struct Arguments {
     #[arg(long, value_name = "COLUMN,…", value_delimiter = ',', value_parser = NonEmptyStringValueParser::new())]
     by: Vec<String>,
 
-    /// Keep the watermarks between runs: in a file, or at a redis:// URL
+    /// Keep the watermarks between runs: in a file, or at a redis:// URL, whose password may be in FLOODMARK_REDIS_PASSWORD
     #[arg(long, value_name = "PATH|URL")]
     state: Option<String>,
 
@@ -50,7 +54,7 @@ pub struct OldestArguments {
     #[arg(long, value_name = "NAME")]
     view: String,
 
-    /// The state: a file, or a redis:// URL
+    /// The state: a file, or a redis:// URL, whose password may be in FLOODMARK_REDIS_PASSWORD
     #[arg(long, value_name = "PATH|URL")]
     state: String,
 }
@@ -63,7 +67,10 @@ pub fn oldest(arguments: &OldestArguments) -> Result<()> {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let mut schemas = Schemas::open(&arguments.schemas)?;
-    let input = Input::open(arguments.file.as_deref())?;
+    let input = Source::find(arguments.file.as_deref())?.open()?;
+    let stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    let mut handover = (arguments.state.is_some() && Handover::suits(&stdout))
+        .then(|| Handover::new("standard output".into(), stdout));
     let columns: Vec<String> = arguments.by.iter().map(|column| column.trim().into()).collect();
     state::with_instance(arguments.state.as_deref(), Access::Create, |instance| {
         let name = input.name.clone();
@@ -81,7 +88,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 }
             }
             changes += readings.len() as u64;
-            suppressed += answer(instance, &arguments.view, readings)?;
+            suppressed +=
+                answer(instance, &arguments.view, readings, |text| deliver(text, handover.as_mut(), &chunks))?;
             outcome.map_err(|error| error.context(name.clone()))?;
             chunks.recycle(chunk);
         }
@@ -102,8 +110,21 @@ fn read_deltas(chunk: &Chunk) -> (Vec<Reading>, Result<()>) {
     (readings, outcome)
 }
 
-/// Prints the survivors, and only then advances the watermarks. Returns how many changes have none.
-fn answer(instance: &mut Instance, view: &str, readings: Vec<Reading>) -> Result<u64> {
+/// Prints `text`. With a handover, it returns only once the reader has taken it.
+fn deliver(text: &str, handover: Option<&mut Handover>, chunks: &Chunks) -> Result<()> {
+    let Some(handover) = handover else { return report::print(text) };
+    handover.write(&[escape::lines(text).as_bytes()])?;
+    ensure!(handover.wait(|waiting| waiting.is_in_vain() && chunks.is_all_read())?, handover::never_read());
+    Ok(())
+}
+
+/// Delivers the survivors, and only then advances the watermarks. Returns how many changes have none.
+fn answer(
+    instance: &mut Instance,
+    view: &str,
+    readings: Vec<Reading>,
+    deliver: impl FnOnce(&str) -> Result<()>,
+) -> Result<u64> {
     let changes: Vec<Change> = readings.iter().filter_map(Reading::change).collect();
     let mut judged = instance.view(view).judge(&changes)?.into_iter();
     let (mut text, mut suppressed) = (String::new(), 0);
@@ -112,7 +133,7 @@ fn answer(instance: &mut Instance, view: &str, readings: Vec<Reading>) -> Result
         suppressed += u64::from(survivors.is_none());
         text.extend([lines::print(source_ts, survivors.as_ref()).as_str(), "\n"]);
     }
-    report::print(text)?;
+    deliver(&text)?;
     instance.view(view).commit(&changes)?;
     Ok(suppressed)
 }

@@ -8,9 +8,14 @@ use serde::Serialize;
 
 use crate::input::Chunk;
 
+/// How each line of the log begins.
+pub const SIGNATURE: &[u8] = br#"{"line":"#;
+
 #[derive(Serialize)]
 struct Drop<'a> {
     line: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<&'a str>,
     reason: &'static str,
     topic: &'a str,
     partition: Option<u32>,
@@ -29,12 +34,14 @@ struct Original {
     line: Option<u64>,
 }
 
-pub fn log_of(chunk: &Chunk, verdicts: &[Verdict]) -> Result<Vec<u8>> {
+/// `file` is the input's name, in a run that has several.
+pub fn log_of(chunk: &Chunk, file: Option<&str>, verdicts: &[Verdict]) -> Result<Vec<u8>> {
     let mut log = Vec::new();
     for (number, verdict) in verdicts.iter().enumerate().filter(|(_, verdict)| !verdict.passes()) {
         let (record, place) = (chunk.dump.batch.get(number).unwrap_or_default(), &chunk.dump.places[number]);
         let drop = Drop {
             line: place.line,
+            file,
             reason: verdict.reason.name(),
             topic: record.topic,
             partition: record.partition,

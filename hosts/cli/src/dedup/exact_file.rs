@@ -1,148 +1,143 @@
 //! An output file whose length is committed with the state.
 //!
-//! A run that was killed leaves a *tail* past that length. The next run does not cut it off, since its input may be
-//! another one, and the tail the only copy of its changes. It compares the tail with what it would write, and skips
-//! what is there. Where they differ, it keeps the tail's whole lines and appends.
+//! Only a file that is empty, or that a committed mark proves to be the state's own, is written. So an empty file is
+//! marked before its first byte. Writes append, so that a file which is emptied meanwhile gets no hole.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
+use anyhow::{Context, Result, anyhow, ensure};
 
-use crate::report;
+use super::file_mark::{FileMark, KnownFiles, ending_hash};
+use super::files;
+use super::strays::Strays;
+use crate::{pieces, report};
 
-/// A file is recognised by this much of its committed end, so that it can be moved.
-const ENDING_BYTES: u64 = 4 << 10;
-const BLOCK_BYTES: u64 = 256 << 10;
-
-/// How a file stood at a commit.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct FileMark {
-    path: Vec<u8>,
-    length: u64,
-    ending_hash: u64,
-}
+/// How long a file that was renamed is still written, if no other takes its name.
+const PATIENCE_FOR_SUCCESSOR: Duration = Duration::from_secs(10);
 
 pub struct ExactFile {
     path: PathBuf,
     full_path: PathBuf,
-    writer: BufWriter<File>,
-    /// The end of what this run and the committed ones have written.
+    file: File,
     length: u64,
-    /// The end of the tail, or no more than `length` once that is dealt with.
-    tail_end: u64,
-    /// Nothing shows that floodmark wrote what the file holds.
-    may_be_foreign: bool,
+    strays: Strays,
+    /// After a kill, the committed mark would recognise the file.
+    is_marked: bool,
+    /// Since when no file has had its name.
+    nameless_since: Option<Instant>,
 }
 
 impl ExactFile {
-    pub fn open(path: &Path, marks: &[FileMark]) -> Result<Self> {
-        let cannot_write = || format!("cannot write to {}", path.display());
+    /// All that is written to the file begins with `signature`.
+    pub fn open(path: &Path, known: &KnownFiles, signature: &[u8]) -> Result<Self> {
         let full_path = std::path::absolute(path)?;
-        let own_mark = marks.iter().find(|mark| mark.path == full_path.as_os_str().as_bytes());
-        let is_held = |mark: &&FileMark| {
-            File::open(path).and_then(|file| ending_hash(&file, mark.length)).is_ok_and(|hash| hash == mark.ending_hash)
-        };
-        let mark = match own_mark {
-            Some(mark) if mark.length == 0 || is_held(&mark) => Some(mark),
-            Some(mark) => bail!(
-                "{} no longer holds the {} bytes that were committed with the state\n  \
-                 put the file back; or name a new file, which gets only the records from here on; or start a new state",
-                path.display(),
-                mark.length
-            ),
-            None => marks.iter().filter(|mark| mark.length > 0).find(is_held),
-        };
-        let mut file = File::options()
-            .read(true)
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .open(path)
-            .with_context(cannot_write)?;
-        ensure!(
-            !matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock)),
-            "{} is being written by another process",
-            path.display()
-        );
-        // A commit must not outlive the file's name.
-        let _ = full_path.parent().map(|directory| File::open(directory)?.sync_all());
-        Ok(Self {
-            path: path.into(),
-            full_path,
-            length: mark.map_or(0, |mark| mark.length),
-            tail_end: file.seek(SeekFrom::End(0)).with_context(cannot_write)?,
-            writer: BufWriter::with_capacity(BLOCK_BYTES as usize / 4, file),
-            may_be_foreign: mark.is_none(),
-        })
+        let last_mark = known.of_last_run.iter().find(|mark| mark.is_at(&full_path) && mark.length > 0);
+        if let Some(mark) = last_mark.filter(|_| !path.exists()) {
+            return Err(lacks_bytes(path, mark));
+        }
+        let file = open_locked(path, &full_path)?;
+        let (mut length, mut strays, mut is_marked) = (file.metadata()?.len(), Strays::default(), false);
+        let cannot_read = || format!("cannot read what the last run wrote to {}", path.display());
+        if length > 0 {
+            let mark = known.recognise(&file, &full_path, signature).with_context(cannot_read)?;
+            let mark = mark.ok_or_else(|| last_mark.map_or_else(|| foreign(path), |mark| lacks_bytes(path, mark)))?;
+            mark.strays.iter().for_each(|stretch| strays.add(stretch));
+            let whole_length = strays.add_tail(&file, mark.length).with_context(cannot_read)?;
+            if whole_length < length {
+                file.set_len(whole_length).with_context(|| format!("cannot write to {}", path.display()))?;
+            }
+            (length, is_marked) = (whole_length, mark.length > 0);
+        } else if let Some(mark) = known.of_last_run.iter().find(|mark| mark.is_at(&full_path)) {
+            if mark.length > 0 {
+                let path = path.display();
+                report::say(format_args!("{path} is empty, so it was rotated; it gets the records from here on"));
+            }
+            mark.strays.iter().for_each(|stretch| strays.add(stretch));
+            if let Some(rotated) = mark.find_rotated(&full_path) {
+                strays.add_tail(&rotated, mark.length).with_context(cannot_read)?;
+            }
+        }
+        Ok(Self { path: path.into(), full_path, file, length, strays, is_marked, nameless_since: None })
     }
 
-    /// Writes whole records.
-    pub fn write(&mut self, records: &[u8]) -> Result<()> {
-        let rest = if self.length < self.tail_end { self.skip_tail(records)? } else { records };
-        self.writer.write_all(rest).with_context(|| self.cannot_write())?;
-        self.length += rest.len() as u64;
+    pub fn is_empty(&self) -> bool {
+        self.length == 0
+    }
+
+    pub fn begin_input(&mut self, is_file: bool) {
+        self.strays.begin_input(is_file);
+    }
+
+    /// Follows a rotation, and says whether a commit must come before the next write.
+    pub fn prepare(&mut self) -> Result<bool> {
+        if self.has_successor()? {
+            let successor = open_locked(&self.path, &self.full_path)?;
+            ensure!(successor.metadata()?.len() == 0, foreign(&self.path));
+            self.file.sync_data().with_context(|| self.cannot_write())?;
+            self.file = successor;
+            (self.length, self.is_marked, self.nameless_since) = (0, false, None);
+        }
+        self.measure().with_context(|| self.cannot_write())?;
+        Ok(!self.is_marked)
+    }
+
+    /// Writes pieces, each of whole records.
+    pub fn write(&mut self, pieces: &[&[u8]]) -> Result<()> {
+        let pieces: Vec<_> = pieces.iter().map(|piece| self.strays.skip(piece)).collect();
+        pieces::write_all(&self.file, &pieces).with_context(|| self.cannot_write())?;
+        self.length += pieces.iter().map(|piece| piece.len() as u64).sum::<u64>();
         Ok(())
     }
 
-    pub fn flush(&mut self) -> Result<()> {
-        self.writer.flush().with_context(|| self.cannot_write())
-    }
-
     /// Puts all that was written on the disk, and returns the mark to commit.
-    pub fn sync(&mut self, is_end: bool) -> Result<FileMark> {
-        if is_end && self.length < self.tail_end {
-            self.keep_tail()?;
-        }
-        self.flush()?;
-        let file = self.writer.get_ref();
-        let ending_hash = file.sync_data().and_then(|()| ending_hash(file, self.length));
-        let ending_hash = ending_hash.with_context(|| self.cannot_write())?;
-        Ok(FileMark { path: self.full_path.as_os_str().as_bytes().into(), length: self.length, ending_hash })
+    pub fn sync(&mut self, is_last: bool) -> Result<FileMark> {
+        let ending_hash = self.sync_ending().with_context(|| self.cannot_write())?;
+        self.is_marked = true;
+        Ok(FileMark {
+            path: self.full_path.as_os_str().as_bytes().into(),
+            length: self.length,
+            ending_hash,
+            inode: Some(self.file.metadata()?.ino()),
+            is_open: !is_last,
+            strays: self.strays.stretches(),
+        })
     }
 
-    /// Returns the part of `records` that the tail does not hold already.
-    fn skip_tail<'a>(&mut self, records: &'a [u8]) -> Result<&'a [u8]> {
-        let tail = read(self.writer.get_ref(), self.length, self.tail_end.min(self.length + records.len() as u64))?;
-        let skipped = match tail.iter().zip(records).position(|(there, ours)| there != ours) {
-            None => tail.len(),
-            Some(difference) => memchr::memrchr(b'\n', &records[..difference]).map_or(0, |end| end + 1),
-        };
-        self.length += skipped as u64;
-        if skipped < tail.len() {
-            self.keep_tail()?;
-        }
-        Ok(&records[skipped..])
+    /// A rotation that has renamed the file is about to create the next, and might empty one that it found there.
+    fn has_successor(&mut self) -> io::Result<bool> {
+        let own = self.file.metadata()?;
+        Ok(match fs::metadata(&self.full_path) {
+            Ok(named) => {
+                self.nameless_since = None;
+                (named.dev(), named.ino()) != (own.dev(), own.ino())
+            }
+            Err(_) if own.nlink() == 0 => true,
+            Err(_) => self.nameless_since.get_or_insert_with(Instant::now).elapsed() >= PATIENCE_FOR_SUCCESSOR,
+        })
     }
 
-    /// Takes the tail's whole lines as written, and cuts off the rest.
-    fn keep_tail(&mut self) -> Result<()> {
-        ensure!(
-            !self.may_be_foreign || self.length > 0,
-            "{} holds other data, and this state has not written to it\n  remove it, or name another file",
-            self.path.display()
-        );
-        let mut end = self.tail_end;
-        while end > self.length {
-            let start = end.saturating_sub(BLOCK_BYTES).max(self.length);
-            let last_line_end = memchr::memrchr(b'\n', &read(self.writer.get_ref(), start, end)?);
-            end = start + last_line_end.map_or(0, |at| at as u64 + 1);
-            if last_line_end.is_some() {
-                let (path, kept) = (self.path.display(), end - self.length);
-                report::say(format_args!(
-                    "warning: {path} keeps {kept} bytes from a run on other input; they may repeat"
-                ));
-                break;
+    fn sync_ending(&mut self) -> io::Result<u64> {
+        loop {
+            self.measure()?;
+            self.file.sync_data()?;
+            match ending_hash(&self.file, self.length) {
+                // The file was emptied after it was measured.
+                Err(cause) if cause.kind() == ErrorKind::UnexpectedEof => {}
+                outcome => return outcome,
             }
         }
-        let cut = self.writer.get_ref().set_len(end).and_then(|()| self.writer.seek(SeekFrom::Start(end)));
-        cut.with_context(|| self.cannot_write())?;
-        (self.length, self.tail_end) = (end, end);
+    }
+
+    /// Notices that a rotation has emptied the file.
+    fn measure(&mut self) -> io::Result<()> {
+        let length = self.file.metadata()?.len();
+        self.is_marked &= length >= self.length;
+        self.length = length;
         Ok(())
     }
 
@@ -151,11 +146,27 @@ impl ExactFile {
     }
 }
 
-fn ending_hash(file: &File, length: u64) -> io::Result<u64> {
-    read(file, length.saturating_sub(ENDING_BYTES), length).map(|ending| xxh3_64(&ending))
+fn open_locked(path: &Path, full_path: &Path) -> Result<File> {
+    let file = File::options().read(true).append(true).create(true).open(full_path);
+    let file = file.with_context(|| format!("cannot write to {}", path.display()))?;
+    files::lock(&file, path)?;
+    // A commit must not outlive the file's name.
+    let _ = full_path.parent().map(|directory| File::open(directory)?.sync_all());
+    Ok(file)
 }
 
-fn read(file: &File, start: u64, end: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; (end - start) as usize];
-    file.read_exact_at(&mut bytes, start).map(|()| bytes)
+fn foreign(path: &Path) -> anyhow::Error {
+    anyhow!(
+        "{} holds other data, which this state has not written\n  move it away, or name another file",
+        path.display()
+    )
+}
+
+fn lacks_bytes(path: &Path, mark: &FileMark) -> anyhow::Error {
+    anyhow!(
+        "{} no longer holds the {} bytes that were committed with the state\n  \
+         put the file back; or put an empty file there, which gets only the records from here on; or start a new state",
+        path.display(),
+        mark.length
+    )
 }

@@ -1,16 +1,16 @@
-//! Keeps a run from writing over its own input, state or other output.
+//! Keeps a run from writing over its own inputs, state or other output, or over another run's output.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File, Metadata, TryLockError};
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::Arguments;
 use crate::arguments::WrongUsage;
-use crate::input::Input;
+use crate::input::Source;
 
 #[derive(Debug, PartialEq, Eq)]
 enum Identity {
@@ -18,10 +18,9 @@ enum Identity {
     Absent(PathBuf),
 }
 
-pub fn check_distinct(arguments: &Arguments, input: &Input) -> Result<()> {
+pub fn check_distinct(arguments: &Arguments, sources: &[Source]) -> Result<()> {
     let stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     let files = [
-        ("the input", of_regular_file(&input.file.metadata()?)),
         ("--state", arguments.state.as_deref().and_then(|state| of_path(state.as_ref()))),
         match &arguments.output {
             Some(path) => ("--output", of_path(path)),
@@ -30,10 +29,23 @@ pub fn check_distinct(arguments: &Arguments, input: &Input) -> Result<()> {
         ("--dropped", arguments.dropped.as_deref().and_then(of_path)),
     ];
     for (number, (name, identity)) in files.iter().enumerate() {
-        if let Some((other, _)) = files[..number].iter().find(|other| identity.is_some() && other.1 == *identity) {
+        let Some(identity) = identity else { continue };
+        let is_input = sources.iter().any(|source| of_regular_file(&source.metadata).as_ref() == Some(identity));
+        let earlier = files[..number].iter().find(|other| other.1.as_ref() == Some(identity)).map(|other| other.0);
+        if let Some(other) = is_input.then_some("the input").or(earlier) {
             return Err(WrongUsage(format!("{other} and {name} are the same file; give each its own")).into());
         }
     }
+    Ok(())
+}
+
+/// Makes this process the file's one writer, on a file system that has locks.
+pub fn lock(file: &File, path: &Path) -> Result<()> {
+    ensure!(
+        !matches!(file.try_lock(), Err(TryLockError::WouldBlock)),
+        "{} is being written by another process\n  stop that process, or name another file",
+        path.display()
+    );
     Ok(())
 }
 

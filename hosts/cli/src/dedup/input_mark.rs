@@ -1,98 +1,241 @@
-//! The place in the input that is committed with the state. An input is known by all its bytes up to that place.
+//! The places in the inputs that are committed with the state. An input is known by all its bytes up to that place.
 
+use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::input::Input;
+use crate::input::{Chunk, Input};
+
+/// The most inputs that a state knows. Each takes about 60 bytes of every commit.
+pub const MAX_INPUTS: usize = 10_000;
 
 const FIRST_CHECKPOINT_BYTES: u64 = 16;
+const BLOCK_BYTES: usize = 256 << 10;
 
-/// How much of an input has been judged, and what it held.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct InputMark {
-    pub bytes: u64,
-    pub lines: u64,
-    hash: u128,
-    /// The hashes of the first 16, 32, 64, … bytes, so that another input is told apart early.
-    checkpoints: Vec<u128>,
+/// The first bytes of an input. Prefixes that begin alike sort together, and the shorter come first.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Prefix {
+    /// Short hashes of the first 16, 32, 64, … bytes. They prove nothing, but tell another input apart early.
+    checkpoints: Vec<[u8; 2]>,
+    bytes: u64,
+    hash: [u8; 16],
 }
 
-/// Keeps the mark of an input as it is read.
-#[derive(Default)]
+impl Prefix {
+    pub fn new(bytes: u64, hash: u128, checkpoints: &[u128]) -> Self {
+        Self { checkpoints: checkpoints.iter().copied().map(shorten).collect(), bytes, hash: hash.to_le_bytes() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Place {
+    pub lines: u64,
+    /// The tabs in the last record, by which the next is seen to lack a column.
+    pub tabs: usize,
+    /// The input ended here, so it may come again without what a longer one adds.
+    pub is_end: bool,
+}
+
+/// The inputs that a state has judged, and how far.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct KnownInputs {
+    /// With each place, the count of `uses` at its last use.
+    places: BTreeMap<Prefix, (Place, u64)>,
+    uses: u64,
+}
+
+impl KnownInputs {
+    pub fn insert(&mut self, prefix: Prefix, place: Place) {
+        self.uses += 1;
+        self.places.insert(prefix, (place, self.uses));
+    }
+
+    /// Notes how far `tracker` has come.
+    pub fn update(&mut self, tracker: &mut Tracker) {
+        let prefix = tracker.prefix();
+        if let Some(passed) = tracker.noted.replace(prefix.clone())
+            && self.places.get(&passed).is_some_and(|(place, _)| !place.is_end)
+        {
+            self.places.remove(&passed);
+        }
+        if prefix.bytes > 0 {
+            let is_end = tracker.place.is_end || self.places.get(&prefix).is_some_and(|(place, _)| place.is_end);
+            self.insert(prefix, Place { is_end, ..tracker.place });
+        }
+    }
+
+    /// Forgets the inputs past the limit that have gone unused longest.
+    pub fn trim(&mut self) {
+        if let Some(excess) = self.places.len().checked_sub(MAX_INPUTS).filter(|&excess| excess > 0) {
+            let mut uses: Vec<u64> = self.places.values().map(|&(_, used)| used).collect();
+            let oldest_kept = *uses.select_nth_unstable(excess).1;
+            self.places.retain(|_, (_, used)| *used >= oldest_kept);
+        }
+    }
+
+    /// Skips the longest known prefix of `input`, which may be none. `output` is the file that the run writes.
+    pub fn resume(&self, input: &mut Input, output: &Path) -> Result<Tracker> {
+        let cannot_compare = format!("cannot compare {} with the inputs of earlier runs", input.name);
+        if self.places.is_empty() {
+            Ok(Tracker::default())
+        } else if input.length().is_some() {
+            self.skip_in_file(input).context(cannot_compare)
+        } else {
+            // A container may have no other place to write than the output's.
+            let spool = tempfile::tempfile()
+                .or_else(|cause| tempfile::tempfile_in(std::path::absolute(output)?.parent().ok_or(cause)?));
+            let skipped = spool.and_then(|spool| self.skip_in_pipe(input, spool));
+            skipped.with_context(|| format!("{cannot_compare}, which takes a temporary file in TMPDIR"))
+        }
+    }
+
+    fn skip_in_file(&self, input: &mut Input) -> io::Result<Tracker> {
+        let start = input.file.stream_position()?;
+        let tracker = self.skip(&mut BufReader::with_capacity(BLOCK_BYTES, &input.file), None)?;
+        input.file.seek(SeekFrom::Start(start + tracker.bytes))?;
+        Ok(tracker)
+    }
+
+    /// A pipe cannot go back, so what it gave is kept in `spool` until it is known to be the same.
+    fn skip_in_pipe(&self, input: &mut Input, mut spool: File) -> io::Result<Tracker> {
+        let mut pipe = BufReader::with_capacity(BLOCK_BYTES, input.file.try_clone()?);
+        let tracker = self.skip(&mut pipe, Some(&mut spool))?;
+        spool.rewind()?;
+        input.bytes = Box::new(spool.chain(pipe));
+        Ok(tracker)
+    }
+
+    /// Reads for as long as a known prefix may still match. `spool` gets what was read past the longest that did.
+    fn skip(&self, input: &mut impl BufRead, mut spool: Option<&mut File>) -> io::Result<Tracker> {
+        let (mut reading, mut longest) = (Tracker::default(), Tracker::default());
+        while let Some(stop) = self.next_stop(&reading) {
+            let arrived = input.fill_buf()?;
+            let text = &arrived[..(stop - reading.bytes).min(arrived.len() as u64) as usize];
+            let length = text.len();
+            reading.hash(text);
+            spool.as_mut().map_or(Ok(()), |spool| spool.write_all(text))?;
+            input.consume(length);
+
+            let mut candidate = reading.clone();
+            if length == 0 && reading.is_in_line {
+                // The first format of the bookmark counts the ending that a last line was given.
+                candidate.hash(b"\n");
+            }
+            let prefix = candidate.prefix();
+            if let Some(&(place, _)) = self.places.get(&prefix)
+                && (!reading.is_in_line || matches!(input.fill_buf()?, [] | [b'\r' | b'\n', ..]))
+            {
+                longest = Tracker { place: Place { is_end: false, ..place }, noted: Some(prefix), ..reading.clone() };
+                spool.as_mut().map_or(Ok(()), |spool| spool.set_len(0).and_then(|()| spool.rewind()))?;
+            }
+            if length == 0 {
+                break;
+            }
+        }
+        Ok(longest)
+    }
+
+    /// Returns the next length at which a known prefix ends or can be ruled out, if any is left.
+    fn next_stop(&self, reading: &Tracker) -> Option<u64> {
+        let longer = Prefix { checkpoints: reading.checkpoints.clone(), bytes: reading.bytes + 1, hash: [0; 16] };
+        let (next, _) = self.places.range(longer..).next()?;
+        next.checkpoints.starts_with(&reading.checkpoints).then(|| next.bytes.min(reading.next_checkpoint()))
+    }
+}
+
+/// Keeps the place in an input as it is read.
+#[derive(Clone, Default)]
 pub struct Tracker {
     hasher: Xxh3,
-    mark: InputMark,
+    checkpoints: Vec<[u8; 2]>,
+    /// The prefix under which the known inputs have this one.
+    noted: Option<Prefix>,
+    is_in_line: bool,
+    pub bytes: u64,
+    pub place: Place,
 }
 
 impl Tracker {
-    /// Skips what `mark` covers, if `input` begins with exactly that. Otherwise leaves `input` at its start.
-    pub fn resume(input: &mut Input, mark: &InputMark) -> Result<Self> {
-        let name = input.name.clone();
-        let skipped =
-            if input.length().is_some() { Self::skip_in_file(input, mark) } else { Self::skip_in_pipe(input, mark) };
-        Ok(skipped
-            .with_context(|| format!("cannot compare {name} with the input of the last run"))?
-            .unwrap_or_default())
+    pub fn advance(&mut self, chunk: &Chunk) {
+        self.hash(chunk.text_as_read());
+        self.place.lines = chunk.lines;
+        self.place.tabs = chunk.tabs_in_last_record().unwrap_or(self.place.tabs);
     }
 
-    /// Takes the next text, which ends at the input's line number `lines`.
-    pub fn advance(&mut self, mut text: &[u8], lines: u64) {
+    /// The ending of a last line that had none is still to come, and the parser counts the line then.
+    pub fn ended_lines(&self) -> u64 {
+        self.place.lines.saturating_sub(self.is_in_line.into())
+    }
+
+    fn hash(&mut self, mut text: &[u8]) {
+        self.is_in_line = text.last().map_or(self.is_in_line, |&last| last != b'\n');
         while !text.is_empty() {
-            let (head, rest) = text.split_at((self.bytes_to_checkpoint()).min(text.len() as u64) as usize);
+            let (head, rest) = text.split_at((self.next_checkpoint() - self.bytes).min(text.len() as u64) as usize);
             self.hasher.update(head);
-            self.mark.bytes += head.len() as u64;
-            if self.bytes_to_checkpoint() == 0 {
-                self.mark.checkpoints.push(self.hasher.digest128());
+            self.bytes += head.len() as u64;
+            if self.bytes == self.next_checkpoint() {
+                self.checkpoints.push(shorten(self.hasher.digest128()));
             }
             text = rest;
         }
-        self.mark.lines = lines;
     }
 
-    pub fn mark(&self) -> InputMark {
-        InputMark { hash: self.hasher.digest128(), ..self.mark.clone() }
+    fn prefix(&self) -> Prefix {
+        Prefix { checkpoints: self.checkpoints.clone(), bytes: self.bytes, hash: self.hasher.digest128().to_le_bytes() }
     }
 
-    fn bytes_to_checkpoint(&self) -> u64 {
-        (FIRST_CHECKPOINT_BYTES << self.mark.checkpoints.len()) - self.mark.bytes
+    fn next_checkpoint(&self) -> u64 {
+        FIRST_CHECKPOINT_BYTES << self.checkpoints.len()
+    }
+}
+
+fn shorten(hash: u128) -> [u8; 2] {
+    (hash as u16).to_le_bytes()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn learn(known: &mut KnownInputs, text: &[u8]) {
+        let mut tracker = Tracker::default();
+        tracker.hash(text);
+        tracker.place.is_end = true;
+        known.update(&mut tracker);
     }
 
-    fn skip_in_file(input: &mut Input, mark: &InputMark) -> io::Result<Option<Self>> {
-        let start = input.file.stream_position()?;
-        let skipped = Self::skip(&mut input.bytes, mark, &mut io::sink())?;
-        if skipped.is_none() {
-            input.file.seek(io::SeekFrom::Start(start))?;
-            input.bytes = Input::bytes_of(&input.file)?;
+    fn skipped(known: &KnownInputs, mut text: &[u8]) -> usize {
+        known.skip(&mut text, None).unwrap().bytes as usize
+    }
+
+    #[test]
+    fn the_longest_known_prefix_is_skipped() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut text = || -> Vec<u8> {
+            let lines = random.usize(1..12);
+            (0..lines)
+                .flat_map(|_| [&b"a short line\n"[..], b"another line, longer\n"][random.usize(..2)])
+                .copied()
+                .collect()
+        };
+        let (texts, mut known) = (Vec::from_iter((0..60).map(|_| text())), KnownInputs::default());
+        texts.iter().for_each(|text| learn(&mut known, text));
+        for input in (0..500).map(|_| text()) {
+            let longest = texts.iter().filter(|text| input.starts_with(text)).map(Vec::len).max();
+            assert_eq!(skipped(&known, &input), longest.unwrap_or(0));
         }
-        Ok(skipped)
     }
 
-    /// A pipe cannot go back, so what it gave is kept in a temporary file until it is known to be the same.
-    fn skip_in_pipe(input: &mut Input, mark: &InputMark) -> io::Result<Option<Self>> {
-        let mut spool: File = tempfile::tempfile()?;
-        let skipped = Self::skip(&mut input.bytes, mark, &mut spool)?;
-        if skipped.is_none() {
-            spool.rewind()?;
-            input.bytes = Box::new(spool.chain(std::mem::replace(&mut input.bytes, Box::new(io::empty()))));
-        }
-        Ok(skipped)
-    }
-
-    fn skip(input: &mut impl Read, mark: &InputMark, copy: &mut impl Write) -> io::Result<Option<Self>> {
-        let (mut tracker, mut buffer) = (Self::default(), vec![0; 256 << 10]);
-        while tracker.mark.bytes < mark.bytes {
-            let wanted = (mark.bytes - tracker.mark.bytes).min(buffer.len() as u64) as usize;
-            let arrived = input.read(&mut buffer[..wanted])?;
-            copy.write_all(&buffer[..arrived])?;
-            tracker.advance(&buffer[..arrived], mark.lines);
-            if arrived == 0 || !mark.checkpoints.starts_with(&tracker.mark.checkpoints) {
-                return Ok(None);
-            }
-        }
-        Ok((tracker.hasher.digest128() == mark.hash).then_some(tracker))
+    #[test]
+    fn past_the_limit_the_input_that_has_gone_unused_longest_is_forgotten() {
+        let (mut known, text) = (KnownInputs::default(), |number: usize| format!("input {number:20}\n").into_bytes());
+        (0..MAX_INPUTS).chain([0, MAX_INPUTS]).for_each(|number| learn(&mut known, &text(number)));
+        known.trim();
+        assert_eq!([0, 1, 2, MAX_INPUTS].map(|number| skipped(&known, &text(number))), [27, 0, 27, 27]);
     }
 }

@@ -1,23 +1,29 @@
 //! `floodmark dedup`: judge a chunk, write what passes, and only then commit.
 
+mod bookmark;
 mod dropped;
 mod exact_file;
+mod file_mark;
 mod files;
 mod input_mark;
 mod output;
 mod progress;
 mod scratch;
 mod session;
+mod signals;
+mod strays;
+mod tally;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use floodmark_host::dedup::Settings;
 use floodmark_host::stores::{Access, Store};
 
+use self::input_mark::MAX_INPUTS;
 use self::session::Session;
-use crate::arguments::FilterArguments;
-use crate::input::Input;
+use crate::arguments::{FilterArguments, WrongUsage};
+use crate::input::Source;
 use crate::schemas::{self, Schemas};
 use crate::state;
 
@@ -28,7 +34,7 @@ Examples:
   Follow a topic, and remember between runs:
     kcat -C -J -u -b localhost -t shop.public.orders | floodmark dedup --state orders.state
   Write each change exactly once, however often this is killed and run again:
-    floodmark dedup orders.jsonl --state orders.state --output clean.jsonl";
+    floodmark dedup monday.jsonl tuesday.jsonl --state orders.state --output clean.jsonl";
 
 /// Print the records that are no repeats, as they came
 ///
@@ -37,10 +43,11 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// The dump; standard input if it is - or left out
-    file: Option<PathBuf>,
+    /// The dumps, which are read in turn; - is standard input
+    #[arg(value_name = "FILE", default_value = "-")]
+    files: Vec<PathBuf>,
 
-    /// Remember between runs: in a file, or at a redis:// URL
+    /// Remember between runs: in a file, or at a redis:// URL, whose password may be in FLOODMARK_REDIS_PASSWORD
     #[arg(long, value_name = "PATH|URL")]
     state: Option<String>,
 
@@ -52,7 +59,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     dropped: Option<PathBuf>,
 
-    /// Pass everything and store nothing; only report what would be dropped
+    /// Pass everything, store nothing and replace no file; only report what would be dropped
     #[arg(long)]
     dry_run: bool,
 
@@ -67,17 +74,26 @@ impl Arguments {
     fn keeps_state(&self) -> bool {
         self.state.is_some() && !self.dry_run
     }
+
+    /// Says whether the places in the inputs are committed.
+    fn is_exact(&self) -> bool {
+        self.keeps_state() && self.output.is_some()
+    }
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let settings = arguments.filter.settings()?;
     let schemas = Schemas::open(&arguments.schemas)?;
-    let input = Input::open(arguments.file.as_deref())?;
-    files::check_distinct(arguments, &input)?;
+    ensure!(
+        !arguments.is_exact() || arguments.files.len() <= MAX_INPUTS,
+        WrongUsage(format!("a state keeps its place in at most {MAX_INPUTS} inputs; join some of them with cat"))
+    );
+    let sources = arguments.files.iter().map(|path| Source::find(Some(path))).collect::<Result<Vec<_>>>()?;
+    files::check_distinct(arguments, &sources)?;
     let judge_all = || {
         let strategy = settings.strategy;
         let filter = state::open_filter(open_store(arguments, &settings)?, settings)?;
-        Session::run(arguments, filter, schemas, strategy, input)
+        Session::run(arguments, filter, schemas, strategy, &sources)
     };
     judge_all().map_err(|error| state::name_in(error, arguments.state.as_deref()))
 }

@@ -1,67 +1,128 @@
-//! Where a run's records go.
+//! Where a run's records, or its log of drops, go.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, IoSlice, Write};
+use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::exact_file::{ExactFile, FileMark};
+use super::exact_file::ExactFile;
+use super::file_mark::{FileMark, KnownFiles};
+use super::{Arguments, dropped, files};
+use crate::handover::Handover;
+use crate::{escape, pieces, report};
 
 pub enum Output {
-    /// Written from its start. After a crash, the next run may write the last records again.
-    Plain {
-        name: String,
-        file: File,
-    },
+    Plain(Plain),
+    /// A pipe or a socket, in a run that commits.
+    Handover(Handover),
     Exact(ExactFile),
+    /// A file that a dry run must not change.
+    Nowhere,
 }
 
 impl Output {
-    pub fn stdout() -> Result<Self> {
-        Ok(Self::Plain { name: "standard output".into(), file: io::stdout().as_fd().try_clone_to_owned()?.into() })
+    pub fn for_records(arguments: &Arguments, known: &KnownFiles) -> Result<Self> {
+        match &arguments.output {
+            Some(path) => Self::file(path, b"", arguments, known),
+            None => {
+                let stdout = io::stdout().as_fd().try_clone_to_owned()?;
+                Ok(Self::stream("standard output".into(), stdout.into(), arguments))
+            }
+        }
     }
 
-    /// With `marks`, which are those of the last commit, it goes on from there. Without, it replaces the file.
-    pub fn file(path: &Path, marks: Option<&[FileMark]>) -> Result<Self> {
-        let (name, is_device) = (path.display().to_string(), path.metadata().is_ok_and(|it| !it.is_file()));
-        Ok(match marks.filter(|_| !is_device) {
-            Some(marks) => Self::Exact(ExactFile::open(path, marks)?),
-            None => Self::Plain { file: File::create(path).with_context(|| format!("cannot write to {name}"))?, name },
-        })
+    pub fn for_log(path: &Path, arguments: &Arguments, known: &KnownFiles) -> Result<Self> {
+        // These name a descriptor, whose file is the shell's to keep or replace.
+        if ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|name| path.starts_with(name)) {
+            return Self::device(path, arguments);
+        }
+        Self::file(path, dropped::SIGNATURE, arguments, known)
+    }
+
+    fn file(path: &Path, signature: &[u8], arguments: &Arguments, known: &KnownFiles) -> Result<Self> {
+        let found = path.metadata().ok();
+        if found.as_ref().is_some_and(|it| !it.is_file()) {
+            return Self::device(path, arguments);
+        }
+        if arguments.keeps_state() {
+            return Ok(Self::Exact(ExactFile::open(path, known, signature)?));
+        }
+        let name = path.display().to_string();
+        if arguments.dry_run
+            && (found.is_some_and(|it| it.len() > 0) || known.at(&std::path::absolute(path)?).is_some())
+        {
+            report::say(format_args!("warning: a dry run writes only to a new file, so {name} is left as it is"));
+            return Ok(Self::Nowhere);
+        }
+        let file = File::options().append(true).create(true).open(path);
+        let file = file.with_context(|| format!("cannot write to {name}"))?;
+        files::lock(&file, path)?;
+        Ok(Self::Plain(Plain { name, file, is_terminal: false, holds_old_data: true }))
+    }
+
+    fn device(path: &Path, arguments: &Arguments) -> Result<Self> {
+        let name = path.display().to_string();
+        let file = File::options().append(true).open(path).with_context(|| format!("cannot write to {name}"))?;
+        Ok(Self::stream(name, file, arguments))
+    }
+
+    fn stream(name: String, file: File, arguments: &Arguments) -> Self {
+        if arguments.keeps_state() && Handover::suits(&file) {
+            Self::Handover(Handover::new(name, file))
+        } else {
+            Self::Plain(Plain { name, is_terminal: file.is_terminal(), file, holds_old_data: false })
+        }
+    }
+
+    pub fn as_exact(&mut self) -> Option<&mut ExactFile> {
+        if let Self::Exact(file) = self { Some(file) } else { None }
+    }
+
+    pub fn as_handover(&mut self) -> Option<&mut Handover> {
+        if let Self::Handover(handover) = self { Some(handover) } else { None }
     }
 
     /// Writes pieces, each of whole records.
     pub fn write(&mut self, pieces: &[&[u8]]) -> Result<()> {
         match self {
-            Self::Plain { name, file } => write_all(file, pieces).with_context(|| format!("cannot write to {name}")),
-            Self::Exact(file) => pieces.iter().try_for_each(|piece| file.write(piece)).and_then(|()| file.flush()),
+            Self::Plain(plain) => plain.write(pieces).with_context(|| format!("cannot write to {}", plain.name)),
+            Self::Handover(handover) => handover.write(pieces),
+            Self::Exact(file) => file.write(pieces),
+            Self::Nowhere => Ok(()),
         }
     }
 
     /// Makes what was written as durable as the state will be, and returns its mark if it has one.
-    pub fn sync(&mut self, is_end: bool) -> Result<Option<FileMark>> {
+    pub fn sync(&mut self, is_last: bool) -> Result<Option<FileMark>> {
         match self {
-            Self::Plain { name, file } if file.metadata()?.is_file() => {
+            Self::Plain(Plain { name, file, .. }) if file.metadata()?.is_file() => {
                 file.sync_data().map(|()| None).with_context(|| format!("cannot write to {name}"))
             }
-            Self::Plain { .. } => Ok(None),
-            Self::Exact(file) => file.sync(is_end).map(Some),
+            Self::Exact(file) => file.sync(is_last).map(Some),
+            _ => Ok(None),
         }
     }
 }
 
-fn write_all(file: &mut File, pieces: &[&[u8]]) -> io::Result<()> {
-    let mut slices: Vec<_> = pieces.iter().filter(|piece| !piece.is_empty()).map(|piece| IoSlice::new(piece)).collect();
-    let mut rest = slices.as_mut_slice();
-    while !rest.is_empty() {
-        match file.write_vectored(rest) {
-            Ok(0) => return Err(ErrorKind::WriteZero.into()),
-            Ok(written) => IoSlice::advance_slices(&mut rest, written),
-            Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
-            Err(cause) => return Err(cause),
+/// After a crash, the next run may write its last records again.
+pub struct Plain {
+    name: String,
+    file: File,
+    is_terminal: bool,
+    /// A file is replaced only at the first write, so that a run which is refused leaves it.
+    holds_old_data: bool,
+}
+
+impl Plain {
+    fn write(&mut self, pieces: &[&[u8]]) -> io::Result<()> {
+        if std::mem::take(&mut self.holds_old_data) {
+            self.file.set_len(0)?;
         }
+        if self.is_terminal {
+            return self.file.write_all(escape::records(&pieces.concat()).as_bytes());
+        }
+        pieces::write_all(&self.file, pieces)
     }
-    Ok(())
 }

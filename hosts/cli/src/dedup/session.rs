@@ -1,45 +1,57 @@
 //! One run of `dedup`, from its first chunk to its summary.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use floodmark::dump::Place;
+use anyhow::{Result, ensure};
 use floodmark_host::Filter;
-use floodmark_host::dedup::{Counters, Reason, Strategy, Verdict};
-use serde::{Deserialize, Serialize};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use floodmark_host::dedup::{Reason, Strategy, Verdict};
 
-use super::exact_file::FileMark;
-use super::input_mark::{InputMark, Tracker};
+use super::bookmark::Bookmark;
+use super::input_mark::{KnownInputs, Tracker};
 use super::output::Output;
 use super::progress::Progress;
+use super::signals::Signals;
+use super::tally::Tally;
 use super::{Arguments, dropped};
-use crate::input::{Chunk, Chunks, Input, Next};
-use crate::report::{self, Warnings};
+use crate::handover::{self, Waiting};
+use crate::input::{Chunk, Chunks, Input, Next, Source};
+use crate::report;
 use crate::schemas::Schemas;
-use crate::state;
 
 /// A crash repeats at most this much work.
 const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
+/// An input that gives nothing for this long has paused.
 const PATIENCE: Duration = Duration::from_millis(20);
-const NAMED_UNREADABLE_LINES: u64 = 5;
+/// How long a pipe's reader has, after a signal, to take the last records.
+const PATIENCE_AFTER_SIGNAL: Duration = Duration::from_secs(1);
 
 /// A commit is copied several times on its way to the store, so its size shows in the peak of memory.
 const MAX_UNCOMMITTED: usize = 25_000;
 /// The `full` strategies write two more keys for each record.
 const MAX_UNCOMMITTED_ARCHIVE: usize = 4_000;
 
-/// What a run with `--output` commits beside the state. Postcard stores the case's number, so new formats go last.
-#[derive(Debug, Serialize, Deserialize)]
-enum Bookmark {
-    First {
-        input: InputMark,
-        files: Vec<FileMark>,
-        /// How many the state had judged. If it has fewer, a topic was reset, and the input must be judged again.
-        records: u64,
-    },
+/// Why a commit is made, which decides how long it waits for a pipe's reader.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Occasion {
+    /// The input has paused.
+    Pause,
+    /// Enough time or records have gone by.
+    Interval,
+    /// The run cannot go on without it.
+    Need,
+    Last,
+}
+
+impl Occasion {
+    fn gives_up(self, waiting: Waiting) -> bool {
+        match self {
+            Self::Pause => true,
+            // A parent may write all the input before it reads.
+            Self::Interval => !waiting.has_reader_begun,
+            Self::Need => false,
+            Self::Last => waiting.is_in_vain(),
+        }
+    }
 }
 
 pub struct Session<'a> {
@@ -49,12 +61,14 @@ pub struct Session<'a> {
     archives: bool,
     output: Output,
     dropped: Option<Output>,
-    /// Present if the place in the input is committed.
+    bookmark: Bookmark,
+    /// The place in the present input, if places are committed.
     tracker: Option<Tracker>,
     /// The records that wait for a commit, and since when.
     uncommitted: Option<(usize, Instant)>,
-    counters: Counters,
-    warnings: Warnings,
+    tally: Tally,
+    progress: Progress,
+    signals: Signals,
 }
 
 impl<'a> Session<'a> {
@@ -63,26 +77,19 @@ impl<'a> Session<'a> {
         filter: Filter,
         schemas: Schemas,
         strategy: Strategy,
-        mut input: Input,
+        sources: &[Source],
     ) -> Result<()> {
-        let mut session = Self::open(arguments, filter, schemas, strategy, &mut input)?;
+        let mut session = Self::open(arguments, filter, schemas, strategy, sources)?;
         let before = session.filter.stats()?.counters;
-        let signal = watch_for_signals()?;
-        let outcome = session.judge_all(input, &signal);
-        if let Ok(after) = session.filter.stats().map(|stats| stats.counters) {
-            session.counters.replays = after.replays.saturating_sub(before.replays);
-            session.counters.rewinds = after.rewinds.saturating_sub(before.rewinds);
-        }
-        outcome?;
-        let dry_run =
-            if arguments.dry_run { "dry run: all records were written and nothing was stored; else " } else { "" };
-        report::say(format_args!("{dry_run}{}", report::summary(&session.counters)));
+        session.judge_all(sources)?;
+        let (after, mut counters) = (session.filter.stats()?.counters, std::mem::take(&mut session.tally.counters));
+        counters.replays = after.replays.saturating_sub(before.replays);
+        counters.rewinds = after.rewinds.saturating_sub(before.rewinds);
+        let signals = session.signals.clone();
         drop(session);
-        // The input was not read to its end, so the shell must not see a success.
-        match signal.load(Ordering::Relaxed) {
-            0 => Ok(()),
-            signal => Ok(signal_hook::low_level::emulate_default_handler(signal as i32)?),
-        }
+        let dry_run = if arguments.dry_run { "dry run: all records passed and nothing was stored; else " } else { "" };
+        report::say(format_args!("{dry_run}{}", report::summary(&counters)));
+        signals.obey()
     }
 
     fn open(
@@ -90,122 +97,196 @@ impl<'a> Session<'a> {
         mut filter: Filter,
         schemas: Schemas,
         strategy: Strategy,
-        input: &mut Input,
+        sources: &[Source],
     ) -> Result<Self> {
-        let is_exact = arguments.keeps_state() && arguments.output.is_some();
-        let stored = if is_exact { filter.instance().bookmark(state::STREAM)? } else { None };
-        let bookmark = stored.map(|stored| postcard::from_bytes(&stored)).transpose();
-        let (input_mark, files) =
-            match bookmark.context("the state's bookmark is another program's, or a newer release's")? {
-                Some(Bookmark::First { input, files, records }) => {
-                    ((records <= records_judged(&mut filter)?).then_some(input), files)
-                }
-                None => (None, Vec::new()),
-            };
-        let open = |path| Output::file(path, is_exact.then_some(&files));
-        let output = arguments.output.as_deref().map_or_else(Output::stdout, open)?;
-        let dropped = arguments.dropped.as_deref().map(open).transpose()?;
-        let tracker = match input_mark {
-            Some(mark) => Some(Tracker::resume(input, &mark)?),
-            None => is_exact.then(Tracker::default),
-        };
+        let writes_files = arguments.output.is_some() || arguments.dropped.is_some();
+        let mut bookmark = if writes_files { Bookmark::load(&mut filter)? } else { Bookmark::default() };
+        let mut output = Output::for_records(arguments, &bookmark.files)?;
+        let dropped = arguments.dropped.as_deref().map(|path| Output::for_log(path, arguments, &bookmark.files));
+        let dropped = dropped.transpose()?;
+        // After a reset, a new output gets the known inputs again. One that holds their records must not.
+        let was_reset = bookmark.records > records_judged(&mut filter)?;
+        if was_reset && arguments.is_exact() && output.as_exact().is_none_or(|file| file.is_empty()) {
+            bookmark.inputs = KnownInputs::default();
+        }
         report::warn_if_lossy(strategy);
-        let (archives, counters, warnings) = (strategy.archives(), Counters::default(), Warnings::default());
         Ok(Self {
             arguments,
             filter,
             schemas,
-            archives,
+            archives: strategy.archives(),
             output,
             dropped,
-            tracker,
+            bookmark,
+            tracker: None,
             uncommitted: None,
-            counters,
-            warnings,
+            tally: Tally::default(),
+            progress: Progress::new(sources.iter().map(Source::length).sum(), arguments.output.is_none()),
+            signals: Signals::watch()?,
         })
     }
 
-    fn judge_all(&mut self, input: Input, signal: &AtomicUsize) -> Result<()> {
-        let InputMark { bytes: mut read_bytes, lines, .. } =
-            self.tracker.as_ref().map(Tracker::mark).unwrap_or_default();
-        if lines > 0 {
-            report::say(format_args!("{} begins as the last run's input did; going on after line {lines}", input.name));
-        }
-        let mut progress = Progress::new(input.length(), self.arguments.output.is_none());
-        let mut chunks = Chunks::start(input, lines);
-        while signal.load(Ordering::Relaxed) == 0 {
-            let is_idle = match chunks.next(Some(PATIENCE)) {
-                Ok(Next::Chunk(chunk)) => {
-                    self.judge(&chunk)?;
-                    read_bytes += chunk.text().len() as u64;
-                    chunks.recycle(chunk);
-                    false
-                }
-                Ok(Next::Idle) => true,
-                Ok(Next::End) => return self.commit(true),
-                // All that came before the fault is written, and stands.
-                Err(fault) => return self.commit(false).and(Err(fault)),
-            };
-            let is_due = |(records, since): (usize, Instant)| {
-                let most = if self.archives { MAX_UNCOMMITTED_ARCHIVE } else { MAX_UNCOMMITTED };
-                is_idle || since.elapsed() >= COMMIT_INTERVAL || records >= most
-            };
-            if self.uncommitted.is_some_and(is_due) {
-                self.commit(false)?;
+    fn judge_all(&mut self, sources: &[Source]) -> Result<()> {
+        for source in sources {
+            if self.signals.has_come() {
+                break;
             }
-            progress.show(&self.counters, read_bytes);
+            // Opening a pipe, and comparing it with the known inputs, may block.
+            if source.length().is_none() && self.uncommitted.is_some() && !self.commit(Occasion::Need)? {
+                break;
+            }
+            let fault = match self.begin(source) {
+                Ok(input) => self.judge_input(input, (sources.len() > 1).then_some(&source.name))?,
+                Err(fault) => Some(fault),
+            };
+            // All that came before a fault in the input is written, and stands.
+            if let Some(fault) = fault {
+                return self.finish().and(Err(fault));
+            }
         }
-        self.commit(false)
+        // An empty input replaces a file too.
+        self.outputs().try_for_each(|output| output.write(&[]))?;
+        self.finish()
     }
 
-    fn judge(&mut self, chunk: &Chunk) -> Result<()> {
+    /// Opens an input, and skips what the state has judged of it.
+    fn begin(&mut self, source: &Source) -> Result<Input> {
+        if let Some(mut tracker) = self.tracker.take() {
+            self.bookmark.inputs.update(&mut tracker);
+        }
+        let output = self.arguments.output.as_deref().filter(|_| self.arguments.is_exact());
+        let open = || {
+            let mut input = source.open()?;
+            let tracker = output.map(|output| self.bookmark.inputs.resume(&mut input, output)).transpose()?;
+            Ok((input, tracker))
+        };
+        let is_file = source.length().is_some();
+        let (input, tracker) = if is_file { open() } else { self.signals.unwatched(open) }?;
+        if let Some(Tracker { bytes, place, .. }) = tracker.as_ref().filter(|tracker| tracker.bytes > 0) {
+            let (name, lines) = (&source.name, place.lines);
+            report::say(format_args!("{name} begins as an earlier input did; going on after line {lines}"));
+            self.progress.add(*bytes);
+        }
+        self.tracker = tracker;
+        self.outputs().filter_map(Output::as_exact).for_each(|file| file.begin_input(is_file));
+        Ok(input)
+    }
+
+    /// Judges an input up to its end or a signal, or up to a fault in it, which is returned.
+    /// `file` is its name, in a run that has several.
+    fn judge_input(&mut self, input: Input, file: Option<&str>) -> Result<Option<anyhow::Error>> {
+        let mut chunks = Chunks::start(input, self.tracker.as_ref().map_or(0, Tracker::ended_lines));
+        let mut judged_at = Instant::now();
+        while !self.signals.has_come() {
+            let next_advance = self.outputs().filter_map(|output| output.as_handover()?.next_advance()).min();
+            let has_paused = match chunks.next(Some(next_advance.unwrap_or(PATIENCE))) {
+                Ok(Next::Chunk(chunk)) => {
+                    self.judge(&chunk, file)?;
+                    chunks.recycle(chunk);
+                    judged_at = Instant::now();
+                    false
+                }
+                Ok(Next::Idle) => {
+                    self.outputs().filter_map(Output::as_handover).try_for_each(|it| it.advance().map(drop))?;
+                    judged_at.elapsed() >= PATIENCE
+                }
+                Ok(Next::End) => {
+                    self.tracker.iter_mut().for_each(|tracker| tracker.place.is_end = true);
+                    break;
+                }
+                Err(fault) => return Ok(Some(fault)),
+            };
+            let most = if self.archives { MAX_UNCOMMITTED_ARCHIVE } else { MAX_UNCOMMITTED };
+            if let Some((records, since)) = self.uncommitted
+                && (has_paused || since.elapsed() >= COMMIT_INTERVAL || records >= most)
+            {
+                self.commit(if has_paused { Occasion::Pause } else { Occasion::Interval })?;
+            }
+            self.progress.show(&self.tally.counters);
+        }
+        Ok(None)
+    }
+
+    fn judge(&mut self, chunk: &Chunk, file: Option<&str>) -> Result<()> {
+        if self.tracker.as_ref().is_some_and(|tracker| chunk.is_cut_short(tracker.place.tabs)) {
+            if let Some(place) = chunk.dump.places.first() {
+                let (line, file) = (place.line, file.unwrap_or("the input"));
+                report::say(format_args!(
+                    "warning: {file} ends inside the record of line {line}, which waits for its rest"
+                ));
+            }
+            return Ok(());
+        }
+        let mut needs_commit = false;
+        for file in self.outputs().filter_map(Output::as_exact) {
+            needs_commit |= file.prepare()?;
+        }
+        if needs_commit && !self.commit(Occasion::Need)? {
+            return Ok(());
+        }
         let verdicts = self.schemas.judge(&mut self.filter, &chunk.dump.batch)?;
         self.output.write(&passing_text(chunk, &verdicts, self.arguments.dry_run))?;
         if let Some(log) = &mut self.dropped {
-            log.write(&[&dropped::log_of(chunk, &verdicts)?])?;
+            log.write(&[&dropped::log_of(chunk, file, &verdicts)?])?;
         }
         if let Some(tracker) = &mut self.tracker {
-            tracker.advance(chunk.text(), chunk.lines);
+            tracker.advance(chunk);
         }
         self.uncommitted.get_or_insert_with(|| (0, Instant::now())).0 += verdicts.len();
-        self.note(chunk, &verdicts)
+        self.tally.note(chunk, file, &verdicts, self.filter.take_notices()?);
+        self.progress.add(chunk.text().len() as u64);
+        Ok(())
     }
 
-    fn note(&mut self, chunk: &Chunk, verdicts: &[Verdict]) -> Result<()> {
-        let mut has_warned_of_dump = self.warnings.has_given("dump");
-        for (verdict, place) in verdicts.iter().zip(&chunk.dump.places) {
-            self.counters.count(verdict.reason);
-            if verdict.reason == Reason::Unreadable {
-                if self.counters.records(|reason| reason == Reason::Unreadable) <= NAMED_UNREADABLE_LINES {
-                    report::say(format_args!("warning: line {} cannot be read, and passes as it is", place.line));
-                }
-            } else if let Some(lack) = lack_of(place).filter(|_| !has_warned_of_dump && verdict.reason == Reason::New) {
-                self.warnings
-                    .warn("dump", format_args!("this dump has no {lack}; `kcat -J` prints all that is needed"));
-                has_warned_of_dump = true;
-            }
-        }
-        for notice in self.filter.take_notices()? {
-            self.warnings.warn(&format!("{} {}", notice.kind, notice.subject), notice.message);
+    fn finish(&mut self) -> Result<()> {
+        if !self.commit(Occasion::Last)? {
+            ensure!(self.signals.has_come(), handover::never_read());
+            report::say(format_args!("warning: the output's reader is behind\n  {}", handover::NOT_COMMITTED));
         }
         Ok(())
     }
 
-    fn commit(&mut self, is_end: bool) -> Result<()> {
-        self.uncommitted = None;
-        if !self.arguments.keeps_state() {
-            return if self.archives && !is_end { Ok(self.filter.commit(None)?) } else { Ok(()) };
+    /// Returns false, and commits nothing, if a pipe's reader has not taken all that was written.
+    fn commit(&mut self, occasion: Occasion) -> Result<bool> {
+        let (is_last, signals) = (occasion == Occasion::Last, self.signals.clone());
+        let gives_up = |it: Waiting| occasion.gives_up(it) || (signals.has_come() && it.time >= PATIENCE_AFTER_SIGNAL);
+        for handover in self.outputs().filter_map(Output::as_handover) {
+            if !handover.wait(gives_up)? {
+                return Ok(false);
+            }
         }
-        let marks = [Some(&mut self.output), self.dropped.as_mut()].into_iter().flatten().map(|it| it.sync(is_end));
-        let files = marks.filter_map(Result::transpose).collect::<Result<_>>()?;
-        let Some(input) = self.tracker.as_ref().map(Tracker::mark) else { return Ok(self.filter.commit(None)?) };
-        let bookmark = Bookmark::First { input, files, records: records_judged(&mut self.filter)? };
-        Ok(self.filter.commit(Some(&postcard::to_stdvec(&bookmark)?))?)
+        self.uncommitted = None;
+        if self.arguments.keeps_state() {
+            let bookmark = self.sync(is_last)?;
+            self.filter.commit(bookmark.as_deref())?;
+        } else if self.archives && !is_last {
+            self.filter.commit(None)?;
+        }
+        Ok(true)
+    }
+
+    /// Makes the outputs durable, and returns the bookmark to commit, if the run has one.
+    fn sync(&mut self, is_last: bool) -> Result<Option<Vec<u8>>> {
+        let marks: Vec<_> = self.outputs().filter_map(|it| it.sync(is_last).transpose()).collect::<Result<_>>()?;
+        if self.arguments.is_exact() {
+            self.tracker.iter_mut().for_each(|tracker| self.bookmark.inputs.update(tracker));
+            self.bookmark.inputs.trim();
+            self.bookmark.records = records_judged(&mut self.filter)?;
+        } else if marks.is_empty() {
+            return Ok(None);
+        }
+        self.bookmark.files.update(marks);
+        self.bookmark.to_bytes().map(Some)
+    }
+
+    fn outputs(&mut self) -> impl Iterator<Item = &mut Output> {
+        std::iter::once(&mut self.output).chain(&mut self.dropped)
     }
 }
 
+/// Records past the limit on partitions are counted only in memory.
 fn records_judged(filter: &mut Filter) -> Result<u64> {
-    Ok(filter.stats()?.counters.records(|_| true))
+    Ok(filter.stats()?.counters.records(|reason| reason != Reason::OverLimit))
 }
 
 /// Returns the text of the records that pass, with neighbours joined.
@@ -218,28 +299,4 @@ fn passing_text<'a>(chunk: &'a Chunk, verdicts: &[Verdict], passes_all: bool) ->
         }
     }
     spans.into_iter().map(|span| &chunk.text()[span]).collect()
-}
-
-fn lack_of(place: &Place) -> Option<&'static str> {
-    match (place.shows_key, place.shows_partition) {
-        (true, true) => None,
-        (true, false) => {
-            Some("partition numbers, so it is read as one partition, and identical rows may be taken for repeats")
-        }
-        (false, true) => Some("keys, so a sink may be left with an old row if a replay reaches back past the window"),
-        (false, false) => {
-            Some("keys and no partition numbers, so it is read as one partition, and the promises are weaker")
-        }
-    }
-}
-
-/// Returns where the first SIGINT or SIGTERM is noted. A second one ends the process at once.
-fn watch_for_signals() -> Result<Arc<AtomicUsize>> {
-    let (noted, has_come) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_default(signal, Arc::clone(&has_come))?;
-        signal_hook::flag::register(signal, Arc::clone(&has_come))?;
-        signal_hook::flag::register_usize(signal, Arc::clone(&noted), signal as usize)?;
-    }
-    Ok(noted)
 }

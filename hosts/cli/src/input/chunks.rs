@@ -2,11 +2,12 @@
 
 use std::io::{ErrorKind, Read};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use floodmark::dump::{Dump, Parser};
+use serde::de::IgnoredAny;
 
 use super::Input;
 
@@ -14,12 +15,20 @@ use super::Input;
 const READ_BYTES: usize = 256 << 10;
 
 /// How files begin that are no UTF-8 text, and what to do with them.
-const WRONG_FORMS: [(&[u8], &str); 6] = [
+const WRONG_FORMS: [(&[u8], &str); 14] = [
+    (b"\xff\xfe\0\0", "UTF-32; pipe it through `iconv -f UTF-32 -t UTF-8`"),
+    (b"\0\0\xfe\xff", "UTF-32; pipe it through `iconv -f UTF-32 -t UTF-8`"),
+    (b"{\0", "UTF-16; pipe it through `iconv -f UTF-16LE -t UTF-8`"),
+    (b"\0{\0", "UTF-16; pipe it through `iconv -f UTF-16BE -t UTF-8`"),
     (b"\xff\xfe", "UTF-16; pipe it through `iconv -f UTF-16 -t UTF-8`"),
     (b"\xfe\xff", "UTF-16; pipe it through `iconv -f UTF-16 -t UTF-8`"),
     (b"\x1f\x8b\x08", "compressed; pipe it through `gzip -dc`"),
     (b"\xfd7zXZ\0", "compressed; pipe it through `xz -dc`"),
     (b"\x28\xb5\x2f\xfd", "compressed; pipe it through `zstd -dc`"),
+    (b"\x04\x22\x4d\x18", "compressed; pipe it through `lz4 -dc`"),
+    (b"\x02\x21\x4c\x18", "compressed; pipe it through `lz4 -dc`"),
+    (b"\x1f\x9d", "compressed; pipe it through `gzip -dc`"),
+    (b"7z\xbc\xaf\x27\x1c", "a 7z archive; unpack it with `7z x`"),
     (b"PK\x03\x04", "a zip archive; pipe it through `funzip`"),
 ];
 
@@ -31,12 +40,44 @@ pub struct Chunk {
     pub dump: Dump,
     /// The number of lines in the input up to this chunk's end.
     pub lines: u64,
+    /// It is what was left at the input's end: at most one record, which did not end as records do.
+    is_rest: bool,
+    /// Its last line was given an ending.
+    was_ended: bool,
 }
 
 impl Chunk {
     pub fn text(&self) -> &[u8] {
         &self.buffer[..self.length]
     }
+
+    pub fn text_as_read(&self) -> &[u8] {
+        &self.buffer[..self.length - usize::from(self.was_ended)]
+    }
+
+    /// Counts the tabs between the columns of the last record, if there is a record.
+    pub fn tabs_in_last_record(&self) -> Option<usize> {
+        self.last_record().map(|record| columns(record).count() - 1)
+    }
+
+    /// Says whether it is only the start of a record, in a dump whose record before had `tabs`.
+    /// A record that merely lacks its line ending is whole.
+    pub fn is_cut_short(&self, tabs: usize) -> bool {
+        let is_unfinished = |json| serde_json::from_slice::<IgnoredAny>(json).is_err_and(|error| error.is_eof());
+        let lacks_part = |record| columns(record).count() <= tabs || columns(record).last().is_some_and(is_unfinished);
+        self.is_rest && self.last_record().is_none_or(lacks_part)
+    }
+
+    fn last_record(&self) -> Option<&[u8]> {
+        let (span, text) = (&self.dump.places.last()?.span, self.text_as_read());
+        Some(&text[span.start..span.end.min(text.len())])
+    }
+}
+
+/// The tabs of an indented object part no columns.
+fn columns(record: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_indented = record.starts_with(b"{\n") || record.starts_with(b"{\r\n");
+    record.trim_ascii_start().split(move |&byte| byte == b'\t' && !is_indented)
 }
 
 pub enum Next {
@@ -49,17 +90,23 @@ pub enum Next {
 pub struct Chunks {
     read: Receiver<Result<Option<Chunk>>>,
     spare: Sender<Chunk>,
+    reader: JoinHandle<()>,
 }
 
 impl Chunks {
     /// Starts to read `input`, of which `lines` have been read already.
     pub fn start(input: Input, lines: u64) -> Self {
         let ((sender, read), (spare, spares)) = (mpsc::sync_channel(2), mpsc::channel());
-        thread::spawn(move || {
+        let reader = thread::spawn(move || {
             let outcome = read_all(input.bytes, Parser::after(lines), &sender, &spares).context(input.name);
             let _ = sender.send(outcome.map(|()| None));
         });
-        Self { read, spare }
+        Self { read, spare, reader }
+    }
+
+    /// Says whether the input has been read to its end, though chunks may still wait.
+    pub fn is_all_read(&self) -> bool {
+        self.reader.is_finished()
     }
 
     /// Returns what one read of the input gave, so that a record from a live pipe never waits for the next.
@@ -85,31 +132,39 @@ fn read_all(
     sender: &SyncSender<Result<Option<Chunk>>>,
     spares: &Receiver<Chunk>,
 ) -> Result<()> {
-    let (mut chunk, mut filled) = (Chunk::default(), 0);
+    let (mut chunk, mut filled, mut has_ended) = (Chunk::default(), 0, false);
     loop {
         if chunk.buffer.len() < filled + READ_BYTES {
             chunk.buffer.resize(filled + READ_BYTES, 0);
         }
-        let arrived = match input.read(&mut chunk.buffer[filled..filled + READ_BYTES]) {
-            Err(cause) if cause.kind() == ErrorKind::Interrupted => continue,
-            outcome => outcome?,
-        };
-        filled += arrived;
-        let text = &chunk.buffer[..filled];
-        if let Some((_, form)) = WRONG_FORMS.iter().find(|(start, _)| parser.lines() == 0 && text.starts_with(start)) {
+        // What a growing file gains after its end was seen would continue a line that has been ended.
+        if !has_ended {
+            let arrived = match input.read(&mut chunk.buffer[filled..filled + READ_BYTES]) {
+                Err(cause) if cause.kind() == ErrorKind::Interrupted => continue,
+                outcome => outcome?,
+            };
+            (filled, has_ended) = (filled + arrived, arrived == 0);
+        }
+        if has_ended && filled == 0 {
+            return Ok(());
+        }
+        if let Some(form) = wrong_form(&chunk.buffer[..filled]).filter(|_| parser.lines() == 0) {
             bail!("it is {form}");
         }
-        chunk.length = parser.read(text, &mut chunk.dump)?;
-        if chunk.length == 0 && arrived == 0 {
-            parser.read_rest(text, &mut chunk.dump);
-            chunk.length = filled;
+        chunk.length = parser.read(&chunk.buffer[..filled], &mut chunk.dump)?;
+        chunk.is_rest = chunk.length == 0 && has_ended;
+        chunk.was_ended = chunk.is_rest && chunk.buffer[filled - 1] != b'\n';
+        if chunk.was_ended {
+            chunk.buffer[filled] = b'\n';
+            filled += 1;
         }
-        if chunk.length == 0 && arrived == 0 {
-            return Ok(());
+        if chunk.is_rest {
+            parser.read_rest(&chunk.buffer[..filled], &mut chunk.dump);
+            chunk.length = filled;
         }
         if chunk.length > 0 {
             let mut next = spares.try_recv().unwrap_or_default();
-            let rest = &text[chunk.length..];
+            let rest = &chunk.buffer[chunk.length..filled];
             next.dump.clear();
             next.buffer.resize(next.buffer.len().max(rest.len()), 0);
             next.buffer[..rest.len()].copy_from_slice(rest);
@@ -118,5 +173,15 @@ fn read_all(
                 return Ok(());
             }
         }
+    }
+}
+
+fn wrong_form(text: &[u8]) -> Option<&'static str> {
+    match text {
+        // Text could begin with bzip2's three letters, so its block size and the start of its first block count too.
+        [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..] | [b'B', b'Z', b'h', b'1'..=b'9', 0x17, ..] => {
+            Some("compressed; pipe it through `bzip2 -dc`")
+        }
+        _ => WRONG_FORMS.iter().find(|(start, _)| text.starts_with(start)).map(|&(_, form)| form),
     }
 }

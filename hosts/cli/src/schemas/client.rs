@@ -34,9 +34,15 @@ impl Client {
         // A password may hold a bare slash, and no part of it may end up in a message.
         let (credentials, rest) = rest.rsplit_once('@').map_or((None, rest), |(it, rest)| (Some(it), rest));
         let url = format!("{}://{}", scheme.to_ascii_lowercase(), rest.trim_end_matches('/'));
-        let is_usable = |uri: Uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.query().is_none();
+        let is_usable = |uri: Uri| {
+            let has_sound_port = uri.port().is_some() || uri.authority().map(|it| it.as_str()) == uri.host();
+            matches!(uri.scheme_str(), Some("http" | "https")) && has_sound_port && uri.query().is_none()
+        };
         if !url.parse().is_ok_and(is_usable) {
-            bail!(WrongUsage(format!("--schemas is {url}; a registry's URL is like https://registry.example:8081")));
+            // Where a URL does not parse, any part of it may be the password.
+            bail!(WrongUsage(
+                "--schemas cannot be used; a registry's URL is like https://registry.example:8081".into()
+            ));
         }
         let credentials = credentials.map(|text| percent_decode_str(text).collect::<Vec<u8>>());
         let credentials = credentials.or_else(|| variable(AUTH_VARIABLE).map(String::into_bytes));

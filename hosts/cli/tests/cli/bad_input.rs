@@ -7,9 +7,9 @@ use crate::support::{Place, inserts};
 #[test]
 fn lines_that_cannot_be_read_pass_unchanged_and_the_first_few_are_named() {
     let junk = b"not json\n{\"topic\":\"orders\",\"payl\n\xff\x00\n".repeat(3);
-    let run = Place::new().run("dedup", [inserts([1]).as_bytes(), &junk, inserts([1, 2]).as_bytes()].concat()).ok();
-    assert_eq!(run.stdout, [inserts([1]).as_bytes(), &junk, inserts([2]).as_bytes()].concat());
-    assert!(!run.says("line 2 cannot be read").says("9 unreadable").stderr.contains("line 10"));
+    let run = Place::new().run("dedup", [inserts([1, 2]).as_bytes(), &junk, inserts([1, 3]).as_bytes()].concat()).ok();
+    assert_eq!(run.stdout, [inserts([1, 2]).as_bytes(), &junk, inserts([3]).as_bytes()].concat());
+    assert!(!run.says("line 3 cannot be read").says("9 unreadable").stderr.contains("line 10"));
 }
 
 #[test]
@@ -37,6 +37,10 @@ fn a_record_past_the_limit_ends_the_run_after_all_before_it_is_committed() {
 #[test]
 fn a_file_that_is_no_text_says_how_to_make_it_one() {
     Place::new().run("dedup", b"\xfd7zXZ\0\0\x04").fails(1, "xz -dc");
+    Place::new().run("dedup", b"BZh91AY&SY\n\x01").fails(1, "bzip2 -dc");
+    Place::new().run("dedup", b"\x04\x22\x4d\x18\x64\x40").fails(1, "lz4 -dc");
+    Place::new().run("dedup", b"{\0}\0\n\0").fails(1, "UTF-16LE");
+    Place::new().run("dedup", b"\xff\xfe\0\0{\0\0\0").fails(1, "UTF-32");
     Place::new().run("dedup", b"\xff\xfe{\0}\0\n\0").fails(1, "UTF-16");
 }
 

@@ -1,6 +1,6 @@
 //! `--output` with `--state`.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::Write;
 use std::process::Stdio;
 use std::thread;
@@ -12,14 +12,10 @@ use crate::support::{Place, Run, inserts};
 
 const DEDUP: &str = "dedup --state s --output out --dropped log";
 
-fn append(place: &Place, bytes: &str) {
-    File::options().append(true).open(place.path("out")).unwrap().write_all(bytes.as_bytes()).unwrap();
-}
-
 fn piped(place: &Place, input: &str) -> Run {
-    let mut child = place.command(DEDUP).stdin(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-    child.wait_with_output().unwrap().into()
+    let mut running = place.start(DEDUP);
+    running.send(input);
+    running.finish()
 }
 
 #[test]
@@ -84,7 +80,7 @@ fn what_a_killed_run_wrote_past_its_commit_is_neither_repeated_nor_lost() {
     ] {
         let place = Place::new();
         place.run(DEDUP, inserts([1])).ok();
-        append(&place, &tail);
+        place.append("out", &tail);
         place.run(DEDUP, inserts(next_input)).ok();
         assert_eq!(String::from_utf8(place.read("out")).unwrap(), inserts(expected));
     }

@@ -91,7 +91,7 @@ fn status_shows_each_partition_with_its_coordinate_and_each_view_with_its_oldest
 #[test]
 fn reset_forgets_one_topic_or_view_and_no_other() {
     let place = with_state();
-    let other = inserts([1]).replace("orders", "orders2");
+    let other = inserts([1, 2]).replace("orders", "orders2");
     place.run("dedup --state orders.state", &other).ok();
     place.run("suppress --view orders --state orders.state", r#"{"source_ts":5,"partitions":[[1]]}"#).ok();
     place.run("reset --state orders.state --topic order", "").fails(1, "has no topic \"order\"");

@@ -11,7 +11,7 @@ fn a_record_comes_out_while_the_pipe_is_open_and_sigterm_commits_it() {
     let place = Place::new();
     let mut child = place.command("dedup --state s").stdin(Stdio::piped()).spawn().unwrap();
     let (mut stdin, mut stdout) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
-    for (sent, expected) in [(inserts([1]), 1), (inserts([1, 2]) + "{\"half a", 2)] {
+    for (sent, expected) in [(inserts([1]), 1), (inserts([2]), 2), (inserts([1, 3]) + "{\"half a", 3)] {
         stdin.write_all(sent.as_bytes()).unwrap();
         let mut line = String::new();
         stdout.read_line(&mut line).unwrap();
@@ -21,6 +21,6 @@ fn a_record_comes_out_while_the_pipe_is_open_and_sigterm_commits_it() {
     assert!(Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap().success());
     let output = child.wait_with_output().unwrap();
     assert_eq!(output.status.signal(), Some(signal_hook::consts::SIGTERM));
-    Run::from(output).says("3 records in, 2 passed");
-    assert_eq!(place.run("dedup --state s", inserts([2, 3])).ok().text(), inserts([3]));
+    Run::from(output).says("4 records in, 3 passed");
+    assert_eq!(place.run("dedup --state s", inserts([2, 3, 4])).ok().text(), inserts([4]));
 }

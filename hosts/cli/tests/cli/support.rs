@@ -1,8 +1,12 @@
 //! Runs the program in a directory of its own.
 
 use std::fs::{self, File};
+use std::io::Write;
+use std::ops::Range;
 use std::path::PathBuf;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
+use std::thread;
+use std::time::Duration;
 
 use tempfile::TempDir;
 
@@ -31,6 +35,31 @@ impl Place {
         fs::read(self.path(name)).unwrap()
     }
 
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
+    /// Stands in for a run that was killed after it had written `text`, and before it committed.
+    pub fn append(&self, name: &str, text: &str) {
+        File::options().append(true).open(self.path(name)).unwrap().write_all(text.as_bytes()).unwrap();
+    }
+
+    /// Waits until a file has data. The limit only turns a hang into a failure.
+    #[track_caller]
+    pub fn wait_for(&self, name: &str) {
+        for _ in 0..12_000 {
+            if fs::metadata(self.path(name)).is_ok_and(|it| it.len() > 0) {
+                return;
+            }
+            thread::sleep(Duration::from_millis(5));
+        }
+        panic!("{name} stays empty");
+    }
+
+    pub fn start(&self, arguments: &str) -> Running {
+        Running { child: self.command(arguments).stdin(Stdio::piped()).spawn().unwrap() }
+    }
+
     /// Takes the arguments with a space between each two.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_floodmark"));
@@ -42,6 +71,26 @@ impl Place {
     pub fn run(&self, arguments: &str, stdin: impl AsRef<[u8]>) -> Run {
         self.write("stdin", stdin);
         self.command(arguments).stdin(File::open(self.path("stdin")).unwrap()).output().unwrap().into()
+    }
+}
+
+/// A run whose input is still open.
+pub struct Running {
+    pub child: Child,
+}
+
+impl Running {
+    pub fn send(&mut self, text: &str) {
+        self.child.stdin.as_mut().unwrap().write_all(text.as_bytes()).unwrap();
+    }
+
+    pub fn finish(self) -> Run {
+        self.child.wait_with_output().unwrap().into()
+    }
+
+    pub fn kill(mut self) {
+        self.child.kill().unwrap();
+        self.finish();
     }
 }
 
@@ -73,6 +122,11 @@ impl Run {
     pub fn text(&self) -> &str {
         str::from_utf8(&self.stdout).unwrap()
     }
+}
+
+/// Returns lines that pass each time they are judged, so that no rule can hide a second judging.
+pub fn unproven(numbers: Range<u64>) -> String {
+    numbers.map(|number| format!("line {number:03}\n")).collect()
 }
 
 /// Returns `kcat -J` lines, each an insert at one of the `positions`, which is its offset too.

@@ -21,7 +21,7 @@ const FORMAT_VERSION: u32 = 1;
 /// Keeps its pairs in a file. Each write is atomic, and on the disk when it returns.
 ///
 /// The file has one writer or any number of readers at a time. One that is damaged, foreign, newer
-/// or in use is refused and left as it is. An empty file is an empty store.
+/// or in use is refused and left as it is. An empty file is an empty store. Only its owner may read it.
 ///
 /// ```
 /// use floodmark_host::stores::{RedbStore, Store};

@@ -1,7 +1,9 @@
 //! Opening a state file: lock it, inspect it without touching it, and only then let redb have it.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Read};
+#[cfg(unix)]
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use redb::{Builder, Database, ReadableDatabase, ReadableTable, TableError};
@@ -24,13 +26,37 @@ pub(super) fn open(path: &Path, access: Access) -> Result<(Database, Option<File
     Ok(match (access, file.metadata()?.len()) {
         (Access::Read, 0) => (initialize(builder().create_with_backend(Overlay::new(file)?)?)?, None),
         (Access::Read, length) => (inspect(file, length <= READER_VERIFIES_UP_TO_BYTES)?, None),
-        (_, 0) => (replace_empty(path, &file)?, None),
-        (_, _) => (inspect(file.try_clone()?, true)?, Some(file)),
+        (_, 0) => (replace_empty(path)?, None),
+        (_, _) => {
+            let database = inspect(file.try_clone()?, true)?;
+            keep_to_owner(&file)?;
+            (database, Some(file))
+        }
     })
 }
 
 pub(super) fn take_over(file: &File) -> Result<Database, Fault> {
     Ok(builder().create_with_backend(Disk::new(file.try_clone()?))?)
+}
+
+/// A state holds the seed of its hashes, with which a record could be made to pass for another.
+fn for_owner_only() -> OpenOptions {
+    let mut options = File::options();
+    #[cfg(unix)]
+    options.mode(0o600);
+    options
+}
+
+/// Takes all rights from the group and from others. Only the file's owner can, so another writer leaves them.
+fn keep_to_owner(file: &File) -> io::Result<()> {
+    #[cfg(unix)]
+    if file.metadata()?.permissions().mode() & 0o077 != 0
+        && let Err(error) = file.set_permissions(fs::Permissions::from_mode(0o600))
+        && !matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::Unsupported)
+    {
+        return Err(error);
+    }
+    Ok(())
 }
 
 fn builder() -> Builder {
@@ -46,7 +72,7 @@ fn open_locked(path: &Path, access: Access) -> Result<File, Fault> {
         Err(error) if error.kind() == io::ErrorKind::NotFound && access != Access::Create => return Err(Fault::Absent),
         _ => {}
     }
-    let file = File::options().read(true).write(access != Access::Read).create(access == Access::Create).open(path)?;
+    let file = for_owner_only().read(true).write(access != Access::Read).create(access == Access::Create).open(path)?;
     lock(&file, access)?;
     // Between the opening and the lock, another writer may have replaced an empty file.
     if file.metadata()?.len() == 0 && fs::metadata(path)?.len() > 0 {
@@ -85,14 +111,15 @@ fn inspect(file: File, verify_every_page: bool) -> Result<Database, Fault> {
 
 /// Builds a database beside the empty file and renames it into place, so that a crash leaves
 /// either the empty file or a whole database.
-fn replace_empty(path: &Path, empty: &File) -> Result<Database, Fault> {
+fn replace_empty(path: &Path) -> Result<Database, Fault> {
     // The rename must replace what a symbolic link points to, not the link.
     let path = fs::canonicalize(path)?;
     let draft_path = path.with_added_extension("floodmark-draft");
-    let draft = File::options().read(true).write(true).create(true).truncate(true).open(&draft_path)?;
+    // Someone may have a draft open that a crash left, so it is never used again.
+    let _ = fs::remove_file(&draft_path);
+    let draft = for_owner_only().read(true).write(true).create_new(true).open(&draft_path)?;
     let build = || -> Result<Database, Fault> {
         lock(&draft, Access::Write)?;
-        draft.set_permissions(empty.metadata()?.permissions())?;
         let database = initialize(builder().create_with_backend(Disk::new(draft))?)?;
         fs::rename(&draft_path, &path)?;
         #[cfg(unix)]
