@@ -1,4 +1,4 @@
-"""A relay's state as a release wrote it, which later releases must open. `make relay-fixture` writes it again."""
+"""A relay's state as a release wrote it, which later releases must open. `make relay-fixture` writes this one's."""
 
 import json
 import tempfile
@@ -12,11 +12,15 @@ from live.stack.kafka import Kafka, Record
 from live.stack.process import ROOT
 from live.stack.relay import Group
 
-PATH = ROOT / "testdata/state/kafka-v1.json"
+VERSIONS = (1, 2)
 SOURCE, CHANGES = "fixture.orders", range(30)
 
 # The window is smaller than the input, so the state has an archive as well.
 FLAGS = ("--strategy", "full", "--window", 12)
+
+
+def path(version: int) -> Path:
+    return ROOT / f"testdata/state/kafka-v{version}.json"
 
 
 def save(group: Group) -> None:
@@ -27,13 +31,12 @@ def save(group: Group) -> None:
         "state": [[it.partition, (it.key or b"").hex(), it.value and it.value.hex()] for it in kafka.read(group.state)],
         "offsets": [[number, it.offset, (it.metadata or "").replace(topic_id, "{id}")] for number, it in offsets],
     }
-    PATH.parent.mkdir(exist_ok=True)
-    PATH.write_text(json.dumps(fixture, indent=1) + "\n")
+    path(VERSIONS[-1]).write_text(json.dumps(fixture, indent=1) + "\n")
 
 
-def load(group: Group) -> None:
+def load(group: Group, version: int) -> None:
     """Leaves the cluster as the relay that wrote the fixture left it, but for the output."""
-    fixture, kafka = json.loads(PATH.read_text()), group.kafka
+    fixture, kafka = json.loads(path(version).read_text()), group.kafka
     group.create_topics()
     group.write(inserts(CHANGES))
     kafka.create(group.state, fixture["state_partitions"], {"cleanup.policy": "compact"})

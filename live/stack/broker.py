@@ -36,14 +36,15 @@ class Broker(Process):
             "transaction.state.log.num.partitions": 1,
             "transaction.state.log.replication.factor": 1,
             "transaction.state.log.min.isr": 1,
-            # The recordings' timestamps may lie on either side of this machine's clock.
-            "log.retention.ms": -1,
+            # The recordings' timestamps may lie ahead of this machine's clock.
             "log.message.timestamp.after.max.ms": 2**63 - 1,
             # The rest shortens the wait after a kill, and saves memory.
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1_000,
             "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
             "log.cleaner.backoff.ms": 1_000,
+            "log.initial.task.delay.ms": 0,
+            "log.retention.check.interval.ms": 1_000,
             "log.cleaner.dedupe.buffer.size": 8 << 20,
             "log.index.size.max.bytes": 1 << 20,
         }

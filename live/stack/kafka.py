@@ -15,7 +15,7 @@ from confluent_kafka import (
     TopicCollection,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec
 from confluent_kafka.cimpl import NewTopic
 
 from live.stack.process import DEADLINE_SECONDS, wait_for
@@ -45,12 +45,18 @@ class Kafka:
         self.admin = AdminClient(self.settings)
 
     def create(self, topic: str, partitions: int, settings: dict[str, str] | None = None) -> None:
-        self.admin.create_topics([NewTopic(topic, partitions, config=settings or {})])[topic].result()
+        """The tests' records are years old, so a topic keeps them for good unless `settings` say otherwise."""
+        config = {"retention.ms": "-1", **(settings or {})}
+        self.admin.create_topics([NewTopic(topic, partitions, config=config)])[topic].result()
         wait_for(f"the topic {topic}", lambda: self.ends(topic))
 
     def delete(self, topic: str) -> None:
         self.admin.delete_topics([topic])[topic].result()
         wait_for(f"{topic} to go", lambda: not self.partitions(topic))
+
+    def topic_settings(self, topic: str) -> dict[str, str]:
+        resource = ConfigResource("topic", topic)
+        return {name: it.value for name, it in self.admin.describe_configs([resource])[resource].result().items()}
 
     def topic_id(self, topic: str) -> str:
         return str(self.admin.describe_topics(TopicCollection([topic]))[topic].result().topic_id)

@@ -66,9 +66,7 @@ def test_a_refused_record_stops_the_relay_and_is_never_skipped(group: Group, kaf
         entry = ConfigEntry("max.message.bytes", str(size), incremental_operation=AlterConfigOpType.SET)
         resource = ConfigResource("topic", group.output, incremental_configs=[entry])
         kafka.admin.incremental_alter_configs([resource])[resource].result()
-        shown = kafka.admin.describe_configs
-        asked = ConfigResource("topic", group.output)
-        wait_for("the new limit", lambda: shown([asked])[asked].result()["max.message.bytes"].value == str(size))
+        wait_for("the new limit", lambda: kafka.topic_settings(group.output)["max.message.bytes"] == str(size))
 
     large = insert(10, partitions=1, note=random.Random(1).randbytes(20_000).hex())
     records = [*inserts(range(10), partitions=1), large, *inserts(range(11, 20), partitions=1)]

@@ -4,6 +4,8 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
+
 from live import fixture
 from live.changes import insert, inserts
 from live.stack.kafka import Kafka, Record, by_partition
@@ -109,9 +111,11 @@ def test_status_shows_the_state_and_reset_forgets_it(group: Group) -> None:
     assert group.read() == by_partition(inserts(range(30), range(27, 30)))
 
 
-def test_state_of_format_version_1_still_proves_repeats(kafka: Kafka, tmp_path: Path) -> None:
-    with Group(kafka, tmp_path, "fixture", fixture.SOURCE) as group:
-        fixture.load(group)
+@pytest.mark.parametrize("version", fixture.VERSIONS)
+def test_state_of_each_format_version_still_proves_repeats(kafka: Kafka, tmp_path: Path, version: int) -> None:
+    with Group(kafka, tmp_path, f"fixture{version}", fixture.SOURCE) as group:
+        group.callback(kafka.delete, fixture.SOURCE)
+        fixture.load(group, version)
         group.write(inserts(range(3, 40)))
         assert "without its state" not in group.relay_all(*fixture.FLAGS).log
         assert group.read() == by_partition(inserts(range(30, 40)))

@@ -1,17 +1,21 @@
 //! Creates topics, and reads their settings.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::pin::pin;
 use std::task::{self, Poll, Waker};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, ResourceSpecifier, TopicReplication};
+use rdkafka::admin::{
+    AdminClient, AdminOptions, NewTopic, OwnedResourceSpecifier, ResourceSpecifier, TopicReplication,
+};
 use rdkafka::client::DefaultClientContext;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
 use super::cluster::{Cluster, PATIENCE};
 use super::native::Topic;
+use super::retention::TopicSettings;
 use super::setback::Setback;
 use crate::report;
 
@@ -37,11 +41,25 @@ pub fn create(cluster: &Cluster, name: &String, partitions: i32, settings: &[(&s
     }
 }
 
-/// Returns nothing if this user may not see the setting.
-pub fn setting(cluster: &Cluster, topic: &str, name: &str) -> Result<Option<String>> {
-    let answer = block_on(client(cluster)?.describe_configs([&ResourceSpecifier::Topic(topic)], &options()));
-    let settings = answer.with_context(|| format!("cannot read the settings of {topic}"))?.pop().transpose()?;
-    Ok(settings.and_then(|settings| settings.get(name)?.value.clone()))
+/// Returns the settings of each of the topics whose settings this user may see.
+pub fn settings<'a>(
+    cluster: &Cluster,
+    topics: impl IntoIterator<Item = &'a String>,
+) -> Result<BTreeMap<String, TopicSettings>> {
+    let topics: BTreeSet<_> = topics.into_iter().collect();
+    let asked: Vec<_> = topics.into_iter().map(|topic| ResourceSpecifier::Topic(topic)).collect();
+    if asked.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let answers =
+        block_on(client(cluster)?.describe_configs(&asked, &options())).context("cannot read topics' settings")?;
+    // The binding gives a topic that is refused no error, and no entries.
+    let seen = answers.into_iter().flatten().filter(|answer| !answer.entries.is_empty());
+    let named = seen.filter_map(|answer| {
+        let OwnedResourceSpecifier::Topic(topic) = answer.specifier else { return None };
+        Some((topic, answer.entries.into_iter().filter_map(|entry| Some((entry.name, entry.value?))).collect()))
+    });
+    Ok(named.collect())
 }
 
 fn client(cluster: &Cluster) -> Result<AdminClient<DefaultClientContext>> {

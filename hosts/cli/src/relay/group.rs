@@ -73,10 +73,16 @@ impl Member {
         // Under this protocol each generation begins with an assignment, and so with a fresh fence.
         config.set("group.protocol", "classic").set("partition.assignment.strategy", "roundrobin");
         let consumer: BaseConsumer<_> = config.create_with_context(Rebalances::default())?;
+        let member = Self(consumer);
         if !inputs.is_empty() {
-            consumer.subscribe(&Vec::from_iter(inputs.keys().map(String::as_str)))?;
+            member.subscribe(inputs)?;
         }
-        Ok(Self(consumer))
+        Ok(member)
+    }
+
+    /// Joins the group, or joins it again. If this member leads the group, a rebalance follows.
+    pub fn subscribe(&self, inputs: &Inputs) -> KafkaResult<()> {
+        self.0.subscribe(&Vec::from_iter(inputs.keys().map(String::as_str)))
     }
 
     /// Returns the next records. They are void if [`Self::take_rebalance`] then has something.

@@ -11,9 +11,13 @@ mod inspect;
 mod metrics;
 mod mirror;
 mod native;
+mod outputs;
 mod place;
 mod properties;
+mod reader;
 mod records;
+mod register;
+mod retention;
 mod route;
 mod session;
 mod setback;
@@ -36,7 +40,8 @@ pub use self::cluster::Address;
 use self::cluster::{Cluster, Partition};
 pub use self::inspect::with_instance;
 use self::metrics::Metrics;
-use self::route::{Route, Template};
+use self::register::Register;
+use self::route::{Route, Selection, Template};
 use self::session::Session;
 use crate::arguments::FilterArguments;
 use crate::schemas::{self, Schemas};
@@ -64,6 +69,10 @@ pub struct Arguments {
     #[arg(long, value_name = "TOPIC", required = true, num_args = 1..)]
     from: Vec<String>,
 
+    /// Topics that no pattern takes, given as for --from; it never takes what a relay writes
+    #[arg(long, value_name = "TOPIC", num_args = 1..)]
+    exclude: Vec<String>,
+
     /// The topic to write; {topic} stands for the input's name
     #[arg(long, value_name = "TOPIC", value_parser = Template::parse)]
     to: Template,
@@ -72,7 +81,7 @@ pub struct Arguments {
     #[arg(long, value_name = "TOPIC", value_parser = Template::parse)]
     dropped: Option<Template>,
 
-    /// Create the topics of --to and --dropped that are missing
+    /// Create the topics of --to and --dropped that are missing, to keep as much as their inputs
     #[arg(long)]
     create_topics: bool,
 
@@ -101,6 +110,7 @@ struct Relay {
     creates_topics: bool,
     is_dry_run: bool,
     metrics: Metrics,
+    register: RefCell<Register>,
     /// The partitions whose log has turned out to be another than the one that was relayed.
     rewritten: RefCell<BTreeSet<Partition>>,
 }
@@ -123,7 +133,9 @@ impl Relay {
         // Offsets are committed with the state, so no record is ever read again.
         (settings.truncates_by_partition, settings.reread_depth) = (true, 0);
         let state_topic = arguments.address.state_topic()?;
-        let route = Route::new(&arguments.from, arguments.to.clone(), arguments.dropped.clone(), &state_topic)?;
+        let (from, excluded) =
+            (Selection::parse("--from", &arguments.from)?, Selection::parse("--exclude", &arguments.exclude)?);
+        let route = Route::new(from, excluded, arguments.to.clone(), arguments.dropped.clone(), &state_topic)?;
         let schemas = Schemas::open(&arguments.schemas)?.into();
         report::warn_if_lossy(settings.strategy);
         signal::watch()?;
@@ -135,8 +147,20 @@ impl Relay {
         let cluster = Cluster::connect(&arguments.address)?;
         // Later on, a topic that is missing is waited for: it may be about to be made again.
         topics::check_named_inputs(&route, &cluster.describe(&route.named).map_err(setback::with_cure)?)?;
-        let (creates_topics, is_dry_run, rewritten) = (arguments.create_topics, arguments.dry_run, RefCell::default());
-        Ok(Self { cluster, route, settings, schemas, state_topic, creates_topics, is_dry_run, metrics, rewritten })
+        let (creates_topics, is_dry_run) = (arguments.create_topics, arguments.dry_run);
+        let (register, rewritten) = Default::default();
+        Ok(Self {
+            cluster,
+            route,
+            settings,
+            schemas,
+            state_topic,
+            creates_topics,
+            is_dry_run,
+            metrics,
+            register,
+            rewritten,
+        })
     }
 
     /// Returns what has ended it.

@@ -1,5 +1,6 @@
 //! The calls of librdkafka that its Rust binding lacks. All of the relay's unsafe code is here.
 
+use std::collections::BTreeSet;
 use std::ffi::{CStr, CString};
 use std::time::Duration;
 use std::{ptr, slice};
@@ -42,13 +43,9 @@ pub fn describe_topics(
     unsafe {
         let topics = c::rd_kafka_TopicCollection_of_topic_names(pointers.as_mut_ptr(), pointers.len());
         let topics = Owned(topics, c::rd_kafka_TopicCollection_destroy);
-        let queue = Owned(c::rd_kafka_queue_new(client.native_ptr()), c::rd_kafka_queue_destroy);
-        c::rd_kafka_DescribeTopics(client.native_ptr(), topics.0, ptr::null(), queue.0);
-        let event = Owned(c::rd_kafka_queue_poll(queue.0, timeout.as_millis().try_into()?), c::rd_kafka_event_destroy);
-        match if event.0.is_null() { Code::OperationTimedOut } else { c::rd_kafka_event_error(event.0).into() } {
-            Code::NoError => {}
-            code => return Err(code.into()),
-        }
+        let event = answer_to(client, timeout, |queue| {
+            c::rd_kafka_DescribeTopics(client.native_ptr(), topics.0, ptr::null(), queue)
+        })?;
         let mut count = 0;
         let all =
             c::rd_kafka_DescribeTopics_result_topics(c::rd_kafka_event_DescribeTopics_result(event.0), &mut count);
@@ -66,6 +63,57 @@ pub fn describe_topics(
             .map(|it| *all.add(it))
             .map(|it| (text(c::rd_kafka_TopicDescription_name(it)), describe(it)))
             .collect())
+    }
+}
+
+/// Returns the partitions that a group's members have been given, unless it is in the middle of a rebalance.
+pub fn assigned_partitions(
+    client: &Client<impl ClientContext>,
+    group: &str,
+    timeout: Duration,
+) -> Result<Option<BTreeSet<(String, i32)>>> {
+    let group = CString::new(group)?;
+    let mut groups = [group.as_ptr()];
+    // SAFETY: the request copies the name. All that is read belongs to `event`, and is copied before that is dropped.
+    unsafe {
+        let event = answer_to(client, timeout, |queue| {
+            c::rd_kafka_DescribeConsumerGroups(client.native_ptr(), groups.as_mut_ptr(), 1, ptr::null(), queue);
+        })?;
+        let (result, mut count) = (c::rd_kafka_event_DescribeConsumerGroups_result(event.0), 0);
+        let all = c::rd_kafka_DescribeConsumerGroups_result_groups(result, &mut count);
+        let is_stable = |&group: &_| {
+            c::rd_kafka_ConsumerGroupDescription_state(group)
+                == c::rd_kafka_consumer_group_state_t::RD_KAFKA_CONSUMER_GROUP_STATE_STABLE
+        };
+        let Some(group) = (count > 0).then(|| *all).filter(is_stable) else { return Ok(None) };
+        let mut assigned = BTreeSet::new();
+        for member in 0..c::rd_kafka_ConsumerGroupDescription_member_count(group) {
+            let assignment =
+                c::rd_kafka_MemberDescription_assignment(c::rd_kafka_ConsumerGroupDescription_member(group, member));
+            let Some(list) = c::rd_kafka_MemberAssignment_partitions(assignment).as_ref() else { continue };
+            let partitions = (0..list.cnt as usize).map(|index| &*list.elems.add(index));
+            assigned
+                .extend(partitions.map(|it| (CStr::from_ptr(it.topic).to_string_lossy().into_owned(), it.partition)));
+        }
+        Ok(Some(assigned))
+    }
+}
+
+/// Waits for the answer to the request that `send` makes with the queue that it is given.
+fn answer_to(
+    client: &Client<impl ClientContext>,
+    timeout: Duration,
+    send: impl FnOnce(*mut c::rd_kafka_queue_t),
+) -> Result<Owned<c::rd_kafka_event_t>> {
+    // SAFETY: the client is alive, and an event is asked for its error only if there is one.
+    unsafe {
+        let queue = Owned(c::rd_kafka_queue_new(client.native_ptr()), c::rd_kafka_queue_destroy);
+        send(queue.0);
+        let event = Owned(c::rd_kafka_queue_poll(queue.0, timeout.as_millis().try_into()?), c::rd_kafka_event_destroy);
+        match if event.0.is_null() { Code::OperationTimedOut } else { c::rd_kafka_event_error(event.0).into() } {
+            Code::NoError => Ok(event),
+            code => Err(code.into()),
+        }
     }
 }
 

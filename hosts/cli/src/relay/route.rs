@@ -4,19 +4,44 @@ use std::collections::BTreeSet;
 
 use regex::Regex;
 
+use super::register;
 use crate::arguments::WrongUsage;
 
 const PLACEHOLDER: &str = "{topic}";
 const MAX_TOPIC_BYTES: usize = 249;
-const KAFKAS_OWN: [&str; 3] = ["__consumer_offsets", "__transaction_state", "__share_group_state"];
+const INTERNAL: [&str; 4] = ["__consumer_offsets", "__transaction_state", "__share_group_state", register::TOPIC];
 
 #[derive(Debug)]
 pub struct Route {
     pub named: BTreeSet<String>,
     patterns: Vec<Regex>,
+    excluded: Selection,
     pub output: Template,
     pub dropped: Option<Template>,
     state_topic: String,
+}
+
+/// The topics that one flag gives.
+#[derive(Debug)]
+pub struct Selection {
+    named: BTreeSet<String>,
+    patterns: Vec<Regex>,
+}
+
+impl Selection {
+    pub fn parse(flag: &str, given: &[String]) -> Result<Self, WrongUsage> {
+        let (patterns, lists): (Vec<_>, Vec<_>) = given.iter().partition(|it| it.starts_with('^'));
+        let named = lists.iter().flat_map(|list| list.split(',')).map(topic_name).collect::<Result<_, _>>();
+        let patterns = patterns.into_iter().map(|it| Regex::new(it)).collect::<Result<_, _>>();
+        Ok(Self {
+            named: named.map_err(|cause| WrongUsage(format!("{flag}: {cause}\n  a pattern begins with ^")))?,
+            patterns: patterns.map_err(|cause| WrongUsage(format!("{flag}: {cause}")))?,
+        })
+    }
+
+    fn holds(&self, topic: &str) -> bool {
+        self.named.contains(topic) || self.patterns.iter().any(|it| it.is_match(topic))
+    }
 }
 
 /// A topic's name, in which `{topic}` may stand once for the input's.
@@ -25,21 +50,14 @@ pub struct Template(String);
 
 impl Route {
     pub fn new(
-        from: &[String],
+        from: Selection,
+        excluded: Selection,
         output: Template,
         dropped: Option<Template>,
         state_topic: &str,
     ) -> Result<Self, WrongUsage> {
-        let (patterns, lists): (Vec<_>, Vec<_>) = from.iter().partition(|it| it.starts_with('^'));
-        let named = lists.iter().flat_map(|list| list.split(',')).map(topic_name).collect::<Result<_, _>>();
-        let patterns = patterns.into_iter().map(|it| Regex::new(it)).collect::<Result<_, _>>();
-        let route = Self {
-            named: named.map_err(|cause| WrongUsage(format!("--from: {cause}\n  a pattern begins with ^")))?,
-            patterns: patterns.map_err(|cause| WrongUsage(format!("--from: {cause}")))?,
-            output,
-            dropped,
-            state_topic: state_topic.into(),
-        };
+        let Selection { named, patterns } = from;
+        let route = Self { named, patterns, excluded, output, dropped, state_topic: state_topic.into() };
         let is_shared = |it: &Template| it.0 == route.output.0 || it.0 == state_topic;
         if route.output.0 == state_topic || route.dropped.as_ref().is_some_and(is_shared) {
             return Err(WrongUsage("--to, --dropped and --state-topic must name different topics".into()));
@@ -57,10 +75,12 @@ impl Route {
         !self.patterns.is_empty()
     }
 
-    /// Says whether a pattern takes this topic. None takes one that the relay might write.
+    /// Says whether a pattern takes this topic. None takes one that this relay might write, or any group's state.
     pub fn matches(&self, topic: &str) -> bool {
-        let is_written = topic == self.state_topic || self.templates().any(|it| it.could_give(topic));
-        !is_written && !KAFKAS_OWN.contains(&topic) && self.patterns.iter().any(|it| it.is_match(topic))
+        let is_state = topic == self.state_topic || topic.starts_with("floodmark-") && topic.ends_with("-state");
+        let is_written = is_state || self.templates().any(|it| it.could_give(topic));
+        let is_left_out = is_written || INTERNAL.contains(&topic) || self.excluded.holds(topic);
+        !is_left_out && self.patterns.iter().any(|it| it.is_match(topic))
     }
 
     fn templates(&self) -> impl Iterator<Item = &Template> {
@@ -104,13 +124,22 @@ mod tests {
     use super::*;
 
     fn route(from: &str, to: &str) -> Result<Route, WrongUsage> {
-        Route::new(&[from.into()], Template::parse(to).unwrap(), Template::parse("drops").ok(), "state")
+        let (from, excluded) =
+            (Selection::parse("", &[from.into()])?, Selection::parse("", &["x,y".into(), "^tmp".into()])?);
+        Route::new(from, excluded, Template::parse(to).unwrap(), Template::parse("drops").ok(), "state")
     }
 
     #[test]
     fn a_pattern_never_takes_what_the_relay_writes() {
         let route = route("^.{1,99}", "{topic}.clean").unwrap();
         let topics = ["orders", "orders.clean", "drops", "state", "__consumer_offsets"];
+        assert_eq!(topics.map(|topic| route.matches(topic)), [true, false, false, false, false]);
+    }
+
+    #[test]
+    fn nor_what_is_excluded_or_any_groups_state() {
+        let route = route("^.", "{topic}.clean").unwrap();
+        let topics = ["xy", "y", "tmp.a", "floodmark-other-state", register::TOPIC];
         assert_eq!(topics.map(|topic| route.matches(topic)), [true, false, false, false, false]);
     }
 

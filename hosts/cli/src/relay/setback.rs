@@ -13,6 +13,14 @@ pub fn is_setback(error: &anyhow::Error) -> bool {
     error.is::<Setback>() || code_of(error).is_some_and(|code| cure_for(code).is_none())
 }
 
+/// Says whether this user lacks a right.
+pub fn is_denial(error: &anyhow::Error) -> bool {
+    matches!(
+        code_of(error),
+        Some(Code::TopicAuthorizationFailed | Code::ClusterAuthorizationFailed | Code::PolicyViolation)
+    )
+}
+
 /// Spells an error and its causes. Kafka's errors end with their code, and then give it again as their cause.
 pub fn spell(error: &anyhow::Error) -> String {
     let kafkas = error.chain().position(|cause| cause.is::<KafkaError>());

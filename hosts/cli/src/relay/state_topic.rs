@@ -7,13 +7,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use floodmark::dedup::partition_of_key;
 use floodmark_host::stores::{Store, Write};
-use rdkafka::consumer::{BaseConsumer, Consumer};
-use rdkafka::error::KafkaError;
+use rdkafka::consumer::BaseConsumer;
 use rdkafka::{Message, Offset};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::cluster::{self, Cluster, PATIENCE, Partition};
-use super::setback::{self, Setback};
+use super::reader::Reader;
 use super::{admin, signal};
 use crate::report::Warnings;
 
@@ -40,7 +39,7 @@ impl StateTopic {
             let partitions = admin::create(cluster, name, PARTITIONS, &SETTINGS)?.partitions;
             return Ok(Self { name: name.clone(), partitions });
         };
-        match admin::setting(cluster, name, "cleanup.policy")? {
+        match admin::settings(cluster, [name])?.get(name).and_then(|settings| settings.get("cleanup.policy")) {
             Some(policy) if policy == "compact" => Ok(topic),
             Some(policy) => bail!(
                 "the state topic {name} has cleanup.policy={policy}, so Kafka would delete state that is in use\n  \
@@ -83,37 +82,22 @@ impl StateTopic {
         is_wanted: impl Fn(&[u8]) -> bool,
     ) -> Result<()> {
         let name = &self.name;
-        let mut unread: BTreeSet<Partition> = homes.map(|home| (name.clone(), home)).collect();
-        let mut config = cluster.consumer_config();
-        config.remove("group.instance.id").set("enable.partition.eof", "true").set("fetch.wait.max.ms", "10");
-        let reader: BaseConsumer = config.create()?;
-        self.wait_for_open_transactions(cluster, &reader, &unread)?;
-        reader.assign(&cluster::list_of(&unread, Offset::Beginning)?)?;
-
-        let (mut page, mut last_heard) = (Vec::<Write>::new(), Instant::now());
-        while !unread.is_empty() {
-            signal::check()?;
-            ensure!(last_heard.elapsed() < 3 * PATIENCE, Setback(format!("the state topic {name} does not answer")));
-            match reader.poll(PAUSE) {
-                None => continue,
-                Some(Err(error)) if setback::is_about_connection(&error) => continue,
-                Some(Err(KafkaError::PartitionEOF(home))) => _ = unread.remove(&(name.clone(), home)),
-                Some(Err(error)) => return Err(error).with_context(|| format!("cannot read the state topic {name}")),
-                Some(Ok(record)) => {
-                    let key = record.key().unwrap_or_default();
-                    ensure!(
-                        self.home_of_key(key)? == record.partition(),
-                        "the state topic {name} has gained partitions since it was written\n  \
-                         delete it; that can let repeats through, and loses no change"
-                    );
-                    page.extend(is_wanted(key).then(|| (key.into(), record.payload().map(Vec::from))));
-                }
-            }
+        let (homes, reader): (BTreeSet<_>, _) = (homes.collect(), Reader::open(cluster)?);
+        self.wait_for_open_transactions(cluster, &reader.0, &homes.iter().map(|&home| (name.clone(), home)).collect())?;
+        let mut page = Vec::<Write>::new();
+        reader.read(name, homes, |record| {
+            let key = record.key().unwrap_or_default();
+            ensure!(
+                self.home_of_key(key)? == record.partition(),
+                "the state topic {name} has gained partitions since it was written\n  \
+                 delete it; that can let repeats through, and loses no change"
+            );
+            page.extend(is_wanted(key).then(|| (key.into(), record.payload().map(Vec::from))));
             if page.len() == WRITES_PER_PAGE {
                 store.write(std::mem::take(&mut page))?;
             }
-            last_heard = Instant::now();
-        }
+            Ok(())
+        })?;
         Ok(store.write(page)?)
     }
 

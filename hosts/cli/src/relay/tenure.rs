@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, bail};
 use floodmark_host::dedup::Verdict;
 use floodmark_host::{Batch, Filter};
-use rdkafka::Message;
 use rdkafka::consumer::ConsumerGroupMetadata;
 use rdkafka::message::BorrowedMessage;
+use rdkafka::{Message, Timestamp};
 
 use super::group::Assignment;
 use super::mirror::{Mirror, Unsent};
@@ -95,6 +95,9 @@ impl<'a> Tenure<'a> {
     /// A broker refuses whole batches. Halving finds the record at fault, and commits all that came before it.
     fn relay_or_halve(&mut self, records: &[Incoming<'_>]) -> Result<()> {
         let verdicts = self.judge(records)?;
+        if let Some((first, life_ms)) = self.first_too_old(records, &verdicts) {
+            return self.stop_at_old_record(&records[..=first], life_ms);
+        }
         self.writer.begin()?;
         #[cfg(feature = "broken-on-purpose")]
         self.commit(records).and_then(|()| self.writer.begin())?;
@@ -116,6 +119,32 @@ impl<'a> Tenure<'a> {
         let (first, second) = records.split_at(records.len() / 2);
         self.relay_or_halve(first)?;
         self.relay_or_halve(second)
+    }
+
+    /// Returns the first record that its output would delete on arrival, and how long that output keeps a record.
+    fn first_too_old(&self, records: &[Incoming<'_>], verdicts: &[Verdict]) -> Option<(usize, i64)> {
+        let lives = Some(&self.session.shorter_lives).filter(|lives| !lives.is_empty())?;
+        let now_ms = Timestamp::now().to_millis()?;
+        records.iter().zip(verdicts).enumerate().find_map(|(number, (record, verdict))| {
+            let life_ms = *lives.get(record.topic()).filter(|_| verdict.passes() || self.session.relay.is_dry_run)?;
+            (now_ms.saturating_sub(record.timestamp().to_millis()?) > life_ms).then_some((number, life_ms))
+        })
+    }
+
+    /// Commits all but the last of `records`, which is too old.
+    fn stop_at_old_record(&mut self, records: &[Incoming<'_>], life_ms: i64) -> Result<()> {
+        let Some((record, before)) = records.split_last() else { return Ok(()) };
+        self.filter.rollback()?;
+        if !before.is_empty() {
+            self.relay_or_halve(before)?;
+        }
+        let (topic, number, offset) = (record.topic(), record.partition(), record.offset());
+        let output = self.session.relay.route.output.fill(topic);
+        bail!(
+            "stopped at {topic} partition {number} offset {offset}: a record keeps its timestamp, and the topic \
+             {output} would delete this one on arrival, since it has retention.ms={life_ms}\n  \
+             nothing was skipped; give {output} the retention.ms of {topic}, or message.timestamp.type=LogAppendTime"
+        )
     }
 
     fn judge(&mut self, records: &[Incoming<'_>]) -> Result<Vec<Verdict>> {

@@ -1,20 +1,25 @@
-//! Finds the input topics, and checks that their records have somewhere to go.
+//! Finds the input topics.
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
-use super::admin;
-use super::cluster::Cluster;
+use super::Relay;
 use super::native::Topic;
 use super::route::Route;
 
 pub type Inputs = BTreeMap<String, Topic>;
 
 /// Returns the input topics that exist now.
-pub fn find_inputs(cluster: &Cluster, route: &Route) -> Result<Inputs> {
-    let all = if route.has_patterns() { cluster.topic_names()? } else { Vec::new() };
-    cluster.describe(all.iter().filter(|topic| route.matches(topic)).chain(&route.named))
+pub fn find_inputs(relay: &Relay) -> Result<Inputs> {
+    let (cluster, route, mut register) = (&relay.cluster, &relay.route, relay.register.borrow_mut());
+    let mut matching = Vec::new();
+    if route.has_patterns() {
+        matching = cluster.topic_names()?;
+        register.refresh(cluster)?;
+        matching.retain(|topic| route.matches(topic) && !register.holds(topic));
+    }
+    cluster.describe(matching.iter().chain(&route.named))
 }
 
 pub fn check_named_inputs(route: &Route, inputs: &Inputs) -> Result<()> {
@@ -22,32 +27,4 @@ pub fn check_named_inputs(route: &Route, inputs: &Inputs) -> Result<()> {
         Some(name) => bail!("the input topic {name} does not exist\n  check --from, or create the topic"),
         None => Ok(()),
     }
-}
-
-pub fn check_outputs(cluster: &Cluster, route: &Route, inputs: &Inputs, creates: bool) -> Result<()> {
-    let mut needs = BTreeMap::<String, i32>::new();
-    for (name, input) in inputs {
-        let dropped = route.dropped.as_ref().map(|template| (template.fill(name), 1));
-        for (output, partitions) in [(route.output.fill(name), input.partitions)].into_iter().chain(dropped) {
-            let needed = needs.entry(output).or_default();
-            *needed = partitions.max(*needed);
-        }
-    }
-    let outputs = cluster.describe(needs.keys())?;
-    for (name, needed) in needs {
-        let partitions = match outputs.get(&name) {
-            Some(output) => output.partitions,
-            None if creates => admin::create(cluster, &name, needed, &[])?.partitions,
-            None => bail!(
-                "the output topic {name} does not exist\n  \
-                 create it with --partitions {needed}, or pass --create-topics"
-            ),
-        };
-        ensure!(
-            partitions >= needed,
-            "the output topic {name} has too few partitions: {partitions}, and its input has {needed}\n  \
-             a record keeps its partition's number; run kafka-topics --alter --topic {name} --partitions {needed}"
-        );
-    }
-    Ok(())
 }

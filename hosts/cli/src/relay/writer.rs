@@ -79,6 +79,13 @@ impl Writer {
         Ok(Self(producer))
     }
 
+    /// Each record that it sends stands alone.
+    pub fn without_transactions(cluster: &Cluster) -> Result<Self> {
+        let mut config = cluster.config();
+        config.set("message.timeout.ms", PATIENCE.as_millis().to_string());
+        Ok(Self(config.create_with_context(Deliveries::default()).context("the client settings do not work")?))
+    }
+
     pub fn begin(&self) -> Result<()> {
         self.0.begin_transaction().context("cannot begin a transaction")
     }
