@@ -68,7 +68,7 @@ impl Page {
 /// What a partition's head holds of its ledger.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Ledger {
-    /// The highest offset judged. Pages above it are left from another log, and do not count.
+    /// The highest offset judged in the present log.
     pub top: Option<i64>,
     /// The page that holds the top.
     pub open_page: Page,
@@ -79,6 +79,9 @@ pub struct Ledger {
     /// Records up to this offset may have been judged before the partition had a ledger.
     pub unlisted_to: Option<i64>,
     pub backfill: Backfill,
+    /// The top has fallen since the last commit.
+    #[serde(skip)]
+    pub has_fallen: bool,
     /// The offset of the last record that has come since the state was loaded.
     #[serde(skip)]
     pub last_read: Option<i64>,
@@ -89,6 +92,13 @@ impl Ledger {
     pub fn after(last_offset: Option<i64>) -> Self {
         let top = last_offset.filter(|&offset| offset >= 0);
         Self { top, unlisted_to: top, has_risen: top > Some(0), ..Self::default() }
+    }
+
+    /// Says whether a page lies below the open one, and within `depth` offsets of the top.
+    pub fn reaches(&self, page: i64, depth: u32) -> bool {
+        self.top.is_some_and(|top| {
+            (Page::number_of(top.saturating_sub(depth.into()))..Page::number_of(top)).contains(&page)
+        })
     }
 
     /// Records have passed unnoted, at any offset.

@@ -120,7 +120,8 @@ impl Case<'_> {
         page.truncate(offset);
         digest.inspect(|&digest| page.push(offset, digest));
         let ledger = self.ledger();
-        (ledger.top, ledger.open_page, ledger.has_risen) = (Some(offset), page, false);
+        (ledger.top, ledger.open_page) = (Some(offset), page);
+        (ledger.has_risen, ledger.has_fallen) = (false, true);
         ledger.unlisted_to = ledger.unlisted_to.min(Some(offset - 1));
         ledger.backfill.settle(offset..=i64::MAX);
         self.doubt_partition();

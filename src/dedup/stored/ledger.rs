@@ -1,36 +1,52 @@
 //! Trims a partition's ledger to the depth that the settings ask for.
 
+use std::ops::Range;
+
 use super::keys;
 use crate::dedup::Settings;
 use crate::dedup::memory::{Page, Partition};
 use crate::store::{Space, StateError, Store};
 
-/// Pages are looked for once this many may have become too old, and listed as many at a time.
 const PAGES_PER_SCAN: u32 = 64;
 
-/// Returns the keys of the pages that lie too far below the top.
-pub fn old_pages(
+/// Returns the keys of the pages that lie too far below the top, or that another log has left above it.
+pub fn stale_pages(
     store: &mut dyn Store,
     settings: &Settings,
     partition: &mut Partition,
 ) -> Result<Vec<Vec<u8>>, StateError> {
-    let oldest_kept = Page::number_of(partition.ledger.top.unwrap_or(0).saturating_sub(settings.reread_depth.into()));
-    let mut old = Vec::new();
-    if oldest_kept.saturating_sub(partition.saved.trimmed_to) < PAGES_PER_SCAN.into() {
-        return Ok(old);
+    let (top, depth) = (partition.ledger.top.unwrap_or(0), i64::from(settings.reread_depth));
+    let (mut stale, oldest_kept) = (Vec::new(), Page::number_of(top.saturating_sub(depth)));
+    // Old pages are left to gather for a while, so that few commits need to look for them.
+    let slack = (Page::number_of(depth) / 8).clamp(1, PAGES_PER_SCAN.into());
+    if oldest_kept.saturating_sub(partition.saved.trimmed_to) >= if depth == 0 { PAGES_PER_SCAN.into() } else { slack }
+    {
+        stale = stored_pages(store, &settings.stream, partition, 0..oldest_kept)?;
+        partition.saved.trimmed_to = oldest_kept;
     }
-    let prefix = keys::of_partition(Space::Ledger, &settings.stream, partition).into_vec();
-    let end = keys::of_ledger_page(&settings.stream, partition, oldest_kept);
-    let mut start = prefix.clone();
+    if std::mem::take(&mut partition.ledger.has_fallen) {
+        stale.extend(stored_pages(store, &settings.stream, partition, Page::number_of(top)..i64::MAX)?);
+        partition.saved.trimmed_to = partition.saved.trimmed_to.min(oldest_kept.max(0));
+    }
+    Ok(stale)
+}
+
+fn stored_pages(
+    store: &mut dyn Store,
+    stream: &str,
+    partition: &Partition,
+    numbers: Range<i64>,
+) -> Result<Vec<Vec<u8>>, StateError> {
+    let prefix = keys::of_partition(Space::Ledger, stream, partition).into_vec();
+    let [mut start, end] = [numbers.start, numbers.end].map(|number| keys::of_ledger_page(stream, partition, number));
+    let mut found = Vec::new();
     loop {
-        let listed_before = old.len();
+        let found_before = found.len();
         let pairs = store.scan(&prefix, &start, PAGES_PER_SCAN)?;
-        old.extend(pairs.into_iter().map(|(key, _)| key).take_while(|key| *key < end));
-        match old.last() {
-            Some(last) if old.len() - listed_before == PAGES_PER_SCAN as usize => start = [last, &[0][..]].concat(),
-            _ => break,
+        found.extend(pairs.into_iter().map(|(key, _)| key).take_while(|key| *key < end));
+        match found.last() {
+            Some(last) if found.len() - found_before == PAGES_PER_SCAN as usize => start = [last, &[0][..]].concat(),
+            _ => return Ok(found),
         }
     }
-    partition.saved.trimmed_to = oldest_kept;
-    Ok(old)
 }

@@ -57,13 +57,16 @@ pub fn save(
         }
         commit.put_entries(partition, &entries);
         commit.put_head(partition);
-        commit.deletes.extend(ledger::old_pages(store, settings, partition)?);
+        commit.deletes.extend(ledger::stale_pages(store, settings, partition)?);
         partition.is_dirty = false;
     }
     journal.unsaved_from = commit.clock;
     // A page that is ahead of its head would have records dropped that the filter has never seen.
     for ((partition, number), page) in memory.pages.take_unsaved() {
-        commit.puts.push(value::put(keys::of_ledger_page(&settings.stream, &partitions[partition], number), &page));
+        let partition = &partitions[partition];
+        if partition.ledger.reaches(number, settings.reread_depth) {
+            commit.puts.push(value::put(keys::of_ledger_page(&settings.stream, partition, number), &page));
+        }
     }
 
     commit.puts.extend(commit.deletes.into_iter().map(|key| (key, None)));

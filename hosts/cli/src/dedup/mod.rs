@@ -22,7 +22,7 @@ use floodmark_host::stores::{Access, Store};
 
 use self::input_mark::MAX_INPUTS;
 use self::session::Session;
-use crate::arguments::{FilterArguments, WrongUsage};
+use crate::arguments::{DumpArguments, FilterArguments, WrongUsage};
 use crate::input::Source;
 use crate::schemas::{self, Schemas};
 use crate::state;
@@ -68,6 +68,9 @@ pub struct Arguments {
 
     #[command(flatten)]
     filter: FilterArguments,
+
+    #[command(flatten)]
+    dump: DumpArguments,
 }
 
 impl Arguments {
@@ -82,7 +85,8 @@ impl Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let settings = arguments.filter.settings()?;
+    let mut settings = arguments.filter.settings()?;
+    arguments.dump.apply_to(&mut settings);
     let schemas = Schemas::open(&arguments.schemas)?;
     ensure!(
         !arguments.is_exact() || arguments.files.len() <= MAX_INPUTS,

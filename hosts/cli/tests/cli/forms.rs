@@ -28,6 +28,24 @@ fn a_named_position_keeps_a_late_change_and_drops_a_repeat() {
 }
 
 #[test]
+fn an_ignored_member_may_differ_in_a_copy() {
+    let line =
+        |(lsn, sent)| format!(r#"{{"source":{{"connector":"postgresql","lsn":{lsn}}},"op":"c","sent":{sent}}}"#) + "\n";
+    let text = [(1, 1), (2, 2), (1, 3), (2, 4)].map(line).concat();
+    let passed = |arguments| Place::new().run(arguments, &text).ok().text().lines().count();
+    assert_eq!(["dedup", "dedup --ignore /other", "dedup --ignore /other --ignore /sent"].map(passed), [4, 4, 2]);
+}
+
+#[test]
+fn keyless_repeats_are_all_dropped_only_if_the_topic_is_said_to_have_one_partition() {
+    let recording = recordings::named("captures/pg-bulk");
+    let repeats = |arguments| {
+        recording.repeats_among(&recording.numbers_of(&Place::new().run(arguments, &recording.text).ok().stdout)).len()
+    };
+    assert_eq!(["dedup", "dedup --partitions 2", "dedup --partitions 1"].map(repeats), [10, 10, 0]);
+}
+
+#[test]
 fn a_wrong_place_is_wrong_usage() {
     Place::new().run("dedup --event-id id", "").fails(2, "a JSON pointer such as /meta/offset, or header:NAME");
     Place::new().run("dedup --position /a,/b,/c", "").fails(2, "one part or two, not 3");

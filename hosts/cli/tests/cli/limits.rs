@@ -72,10 +72,18 @@ fn a_views_name_and_keys_have_limits_that_are_named() {
 }
 
 #[test]
-fn the_stored_state_stops_growing_under_window_whatever_comes() {
+fn the_stored_state_stops_growing_at_the_window_and_the_reread_depth_whatever_comes() {
     use floodmark_host::stores::{RedbStore, Store};
 
-    let kinds: [fn(u64) -> String; 5] = [
+    let kinds: [fn(u64) -> String; 6] = [
+        // The topic is made anew again and again, and is shorter each time.
+        |number| {
+            inserts([number]).replacen(
+                &format!(":{number},"),
+                &format!(":{},", 99_000 - number / 5_000 * 9_000 + number % 5_000),
+                1,
+            )
+        },
         |number| inserts([number]),
         |number| inserts([1_000_000 - number]),
         |number| with(r#"\"id\":1"#, &format!(r#"\"id\":{number}"#)),
@@ -86,7 +94,10 @@ fn the_stored_state_stops_growing_under_window_whatever_comes() {
         let place = Place::new();
         for run in 0..8 {
             place
-                .run("dedup --window 100 --state s", (1..5_000).map(|it| line(run * 5_000 + it)).collect::<String>())
+                .run(
+                    "dedup --window 100 --reread-depth 500 --state s",
+                    (1..5_000).map(|it| line(run * 5_000 + it)).collect::<String>(),
+                )
                 .ok();
         }
         let pairs = RedbStore::open_read_only(place.path("s")).unwrap().scan(b"", b"", u32::MAX).unwrap();

@@ -11,6 +11,7 @@ mod limits;
 mod manual;
 mod readers;
 mod recordings;
+mod rereads;
 mod several_files;
 mod state;
 mod streaming;
