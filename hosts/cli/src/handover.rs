@@ -110,18 +110,16 @@ impl Handover {
     /// Fails if the reader has gone, and left bytes unread.
     fn is_empty(&mut self) -> Result<bool> {
         let cannot_ask = || format!("cannot learn how much of {} has been read", self.name);
-        let is_lost;
-        let unread_bytes;
-        if self.is_socket {
+        let (unread_bytes, is_lost) = if self.is_socket {
             // A socket that is closed with bytes unread first raises an error, and then discards them.
-            unread_bytes = count(&self.file, Queue::Socket).with_context(cannot_ask)?;
-            is_lost = has_error(&self.file).with_context(cannot_ask)?;
+            let unread_bytes = count(&self.file, Queue::Socket).with_context(cannot_ask)?;
+            (unread_bytes, has_error(&self.file).with_context(cannot_ask)?)
         } else {
             // A pipe keeps them, and raises an error whenever it has no reader.
             let is_closed = has_error(&self.file).with_context(cannot_ask)?;
-            unread_bytes = count(&self.file, Queue::Pipe).with_context(cannot_ask)?;
-            is_lost = is_closed && unread_bytes > 0;
-        }
+            let unread_bytes = count(&self.file, Queue::Pipe).with_context(cannot_ask)?;
+            (unread_bytes, is_closed && unread_bytes > 0)
+        };
         self.has_reader_begun |= unread_bytes < self.written_bytes;
         if is_lost { Err(self.closed()) } else { Ok(unread_bytes == 0) }
     }

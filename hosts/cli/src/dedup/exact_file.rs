@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::file_mark::{FileMark, KnownFiles, ending_hash};
-use super::files;
 use super::strays::Strays;
+use super::{files, preview};
 use crate::{pieces, report};
 
 /// How long a file that was renamed is still written, if no other takes its name.
@@ -41,6 +41,9 @@ impl ExactFile {
             return Err(lacks_bytes(path, mark));
         }
         let file = open_locked(path, &full_path)?;
+        if last_mark.is_none() && preview::is_preview(&file) {
+            preview::clear(&file).with_context(|| format!("cannot write to {}", path.display()))?;
+        }
         let (mut length, mut strays, mut is_marked) = (file.metadata()?.len(), Strays::default(), false);
         let cannot_read = || format!("cannot read what the last run wrote to {}", path.display());
         if length > 0 {

@@ -7,6 +7,7 @@ mod file_mark;
 mod files;
 mod input_mark;
 mod output;
+mod preview;
 mod progress;
 mod scratch;
 mod session;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::exact_file::ExactFile;
 use super::file_mark::{FileMark, KnownFiles};
-use super::{Arguments, dropped, files};
+use super::{Arguments, dropped, files, preview};
 use crate::handover::Handover;
 use crate::{escape, pieces, report};
 
@@ -50,16 +50,16 @@ impl Output {
             return Ok(Self::Exact(ExactFile::open(path, known, signature)?));
         }
         let name = path.display().to_string();
-        if arguments.dry_run
-            && (found.is_some_and(|it| it.len() > 0) || known.at(&std::path::absolute(path)?).is_some())
-        {
-            report::say(format_args!("warning: a dry run writes only to a new file, so {name} is left as it is"));
+        let has_data =
+            found.is_some_and(|it| it.len() > 0) && !File::open(path).is_ok_and(|it| preview::is_preview(&it));
+        if arguments.dry_run && (has_data || known.at(&std::path::absolute(path)?).is_some()) {
+            report::say(format_args!("warning: a dry run replaces only its own files, so {name} is left as it is"));
             return Ok(Self::Nowhere);
         }
-        let file = File::options().append(true).create(true).open(path);
+        let file = File::options().read(arguments.dry_run).append(true).create(true).open(path);
         let file = file.with_context(|| format!("cannot write to {name}"))?;
         files::lock(&file, path)?;
-        Ok(Self::Plain(Plain { name, file, is_terminal: false, holds_old_data: true }))
+        Ok(Self::Plain(Plain { name, file, is_terminal: false, holds_old_data: true, is_preview: arguments.dry_run }))
     }
 
     fn device(path: &Path, arguments: &Arguments) -> Result<Self> {
@@ -72,7 +72,7 @@ impl Output {
         if arguments.keeps_state() && Handover::suits(&file) {
             Self::Handover(Handover::new(name, file))
         } else {
-            Self::Plain(Plain { name, is_terminal: file.is_terminal(), file, holds_old_data: false })
+            Self::Plain(Plain { name, is_terminal: file.is_terminal(), file, holds_old_data: false, is_preview: false })
         }
     }
 
@@ -113,16 +113,25 @@ pub struct Plain {
     is_terminal: bool,
     /// A file is replaced only at the first write, so that a run which is refused leaves it.
     holds_old_data: bool,
+    is_preview: bool,
 }
 
 impl Plain {
     fn write(&mut self, pieces: &[&[u8]]) -> io::Result<()> {
         if std::mem::take(&mut self.holds_old_data) {
-            self.file.set_len(0)?;
+            preview::clear(&self.file)?;
         }
         if self.is_terminal {
             return self.file.write_all(escape::records(&pieces.concat()).as_bytes());
         }
         pieces::write_all(&self.file, pieces)
+    }
+}
+
+impl Drop for Plain {
+    fn drop(&mut self) {
+        if self.is_preview && !self.holds_old_data {
+            preview::label(&self.file);
+        }
     }
 }

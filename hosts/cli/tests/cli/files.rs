@@ -42,6 +42,21 @@ fn a_dry_run_changes_no_file_that_has_data_or_is_the_states() {
 }
 
 #[test]
+fn a_dry_runs_files_are_replaced_by_the_next_run_unless_they_were_changed() {
+    let (place, dry_run) = (Place::new(), format!("{DEDUP} --dry-run"));
+    place.run(&dry_run, inserts([7, 8, 7])).ok();
+    place.run(&dry_run, inserts([1, 2])).ok();
+    assert_eq!((place.text("out"), place.text("log")), (inserts([1, 2]), String::new()));
+    place.run(DEDUP, inserts([1, 2])).ok();
+    place.run("dedup --output out --dry-run", inserts([3])).ok().says("out is left as it is");
+    assert_eq!(place.text("out"), inserts([1, 2]));
+
+    place.run("dedup --output notes --dry-run", inserts([3])).ok();
+    place.append("notes", "a note");
+    place.run("dedup --state s --output notes", inserts([3])).fails(1, "notes holds other data");
+}
+
+#[test]
 fn a_second_writer_is_refused_whatever_its_state() {
     for first in [DEDUP, "dedup --output out --dropped log"] {
         let place = Place::new();
@@ -188,6 +203,21 @@ fn a_file_that_is_rotated_during_a_run_is_followed_and_known_after_a_kill() {
         place.run(DEDUP, unproven(0..3)).ok();
         assert_eq!((place.text("out.1"), place.text("out")), (unproven(0..1), unproven(1..3)));
     }
+}
+
+#[test]
+fn a_file_that_is_renamed_is_written_until_another_has_its_name() {
+    let place = Place::new();
+    let mut running = place.start(DEDUP);
+    running.send(&inserts([1, 2]));
+    place.wait_for("out");
+    fs::rename(place.path("out"), place.path("out.1")).unwrap();
+    running.send(&inserts([3, 1]));
+    place.wait_for("log");
+    place.write("out", "");
+    running.send(&inserts([4]));
+    running.finish().ok();
+    assert_eq!((place.text("out.1"), place.text("out")), (inserts([1, 2, 3]), inserts([4])));
 }
 
 #[test]
