@@ -75,7 +75,7 @@ fn status_shows_each_partition_with_its_coordinate_and_each_view_with_its_oldest
     place.run("suppress --view totals --state orders.state", r#"{"source_ts":5,"partitions":[["eu",1.50]]}"#).ok();
     let text = place.run("status --state orders.state", "").ok().text().to_owned();
     assert!(
-        text.contains("topic \"orders\" partition 0 at offset 2\n") && text.contains("4 records in, 3 passed"),
+        text.contains("topic \"orders\" partition 0 at offset 3\n") && text.contains("4 records in, 3 passed"),
         "{text}"
     );
     assert!(text.ends_with("view \"totals\": 1 partition, oldest watermark 5 in [\"eu\",1.50]\n"), "{text}");
@@ -85,7 +85,7 @@ fn status_shows_each_partition_with_its_coordinate_and_each_view_with_its_oldest
     assert_eq!(status["partitions"][0]["reasons"], json!({"new": 3, "repeat": 1}));
     assert_eq!(status["views"][0]["oldest"], 5);
     let decode = format!("coordinate decode {}", status["partitions"][0]["coordinate"].as_str().unwrap());
-    assert!(place.run(&decode, "").ok().text().contains(r#""offset":2"#));
+    assert!(place.run(&decode, "").ok().text().contains(r#""offset":3"#));
 }
 
 #[test]
