@@ -34,8 +34,11 @@ impl Whole<'_> {
     /// The same for the fields that a flattened row has in its headers.
     #[inline(never)]
     pub fn rest_of_headers(&self, listed: Listed) -> Option<Fingerprint> {
+        if self.envelope.has_in_headers_only(|field| listed.reads(field)) {
+            return None;
+        }
         let mut walk = Walk::new(self.key, listed);
-        for (name, value) in self.record.headers.iter().filter(|(name, _)| !name.starts_with(b"__debezium.")) {
+        for (name, value) in self.record.headers.iter() {
             walk.flat_member(name, value);
         }
         walk.digest

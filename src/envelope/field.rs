@@ -186,6 +186,12 @@ impl FieldSet {
         self.0 >> field as u32 & 1 == 1
     }
 
+    pub fn iter(self) -> impl Iterator<Item = Field> {
+        let without_lowest = |&bits: &u64| Some(bits & bits.wrapping_sub(1));
+        let remaining = std::iter::successors(Some(self.0), without_lowest).take_while(|&bits| bits != 0);
+        remaining.map(|bits| Field::ALL[bits.trailing_zeros() as usize])
+    }
+
     pub const fn overlaps(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }

@@ -4,6 +4,7 @@ use super::field::FlatMember;
 use super::{Envelope, Field, Layout, Span};
 use crate::record::Headers;
 
+const CONTEXT_PREFIX: &[u8] = b"__debezium.";
 const CONNECTOR_HEADER: &[u8] = b"__debezium.context.connectorName";
 
 /// Names the server that a connector reads, as `source.name` does.
@@ -23,7 +24,7 @@ impl HeaderFields {
 
     /// Returns `row` with the fields that only its headers give.
     pub fn join<'a>(&'a mut self, row: Envelope<'a>, headers: Headers<'_>) -> Envelope<'a> {
-        let mut added = headers.iter().filter_map(|(name, value)| Some((field_of(name)?, value))).peekable();
+        let mut added = headers.iter().filter_map(|(name, value)| Some((name, field_of(name)?, value))).peekable();
         if added.peek().is_none() {
             return row;
         }
@@ -36,23 +37,28 @@ impl HeaderFields {
                 _ => self.layout.set_aside(field, row.raw(field), &mut self.aside),
             }
         }
-        for (field, value) in added.filter(|&(field, _)| !row.has(field)) {
-            self.layout.set_aside(field, value, &mut self.aside);
+        for (name, field, value) in added {
+            if !name.starts_with(CONTEXT_PREFIX) {
+                let before = self.layout.in_headers.zip(field).filter(|&(fields, field)| !fields.has(field));
+                self.layout.in_headers = before.map(|(fields, field)| fields.with(field));
+            }
+            if let Some(field) = field.filter(|&field| !row.has(field)) {
+                self.layout.set_aside(field, value, &mut self.aside);
+            }
         }
         Envelope { layout: &self.layout, aside: &self.aside, shape: None, ..row }
     }
 }
 
-fn field_of(header: &[u8]) -> Option<Field> {
-    if header.starts_with(b"__debezium.") {
-        return match header {
-            CONNECTOR_HEADER => Some(Field::Connector),
-            SERVER_HEADER => Some(Field::ServerHeader),
-            _ => None,
-        };
-    }
-    match Field::of_flat(str::from_utf8(header).ok()?) {
-        FlatMember::Added(field) => field,
-        FlatMember::Column => None,
+/// Returns nothing for a header that is not Debezium's, and no field for one that is added and not read.
+fn field_of(header: &[u8]) -> Option<Option<Field>> {
+    match header {
+        CONNECTOR_HEADER => Some(Some(Field::Connector)),
+        SERVER_HEADER => Some(Some(Field::ServerHeader)),
+        _ if header.starts_with(CONTEXT_PREFIX) => None,
+        _ => match Field::of_flat(str::from_utf8(header).ok()?) {
+            FlatMember::Added(field) => Some(field),
+            FlatMember::Column => None,
+        },
     }
 }

@@ -52,6 +52,8 @@ struct Layout {
     spans: [Span; Field::COUNT],
     /// The fields whose spans point into the value. The others point aside.
     in_value: FieldSet,
+    /// The fields that `add.headers` gives. None if it also gives one twice, or one that is not read.
+    in_headers: Option<FieldSet>,
 }
 
 impl Layout {
@@ -60,6 +62,7 @@ impl Layout {
         is_json: true,
         spans: [Span { start: 0, end: 0 }; Field::COUNT],
         in_value: FieldSet::of(&[]),
+        in_headers: Some(FieldSet::of(&[])),
     };
 
     /// Copies a field's text to `aside`, and points the field at the copy.
@@ -132,6 +135,12 @@ impl<'a> Envelope<'a> {
     /// Returns the whole value, unless it was read from Avro in place.
     pub fn json(&self) -> Option<&'a [u8]> {
         self.layout.is_json.then_some(self.value)
+    }
+
+    /// Says whether each header that Debezium added holds a field of its own, for which `is_read` holds.
+    #[inline]
+    pub fn has_in_headers_only(&self, is_read: impl Fn(Field) -> bool) -> bool {
+        self.layout.in_headers.is_some_and(|fields| fields.iter().all(is_read))
     }
 
     /// Says whether `note` was the last one left for values with these names.

@@ -155,7 +155,13 @@ fn a_null_member_counts_as_absent() {
 #[test]
 fn a_header_tells_flattened_rows_apart_if_it_names_the_server_or_an_added_field() {
     let case = cases().find(|case| case.original().name == "a flattened row, with headers").unwrap();
-    let headers = [("__debezium.context.connectorLogicalName", false), ("__source_site", false), ("traceparent", true)];
+    let headers = [
+        ("__debezium.context.connectorLogicalName", false),
+        ("__source_site", false),
+        ("__file", false),
+        ("__ts_ms", true),
+        ("traceparent", true),
+    ];
     for (name, is_dropped) in headers {
         let mut changed = case.original().clone();
         changed.headers.push((name.into(), "other".into()));
