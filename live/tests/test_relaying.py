@@ -38,12 +38,12 @@ def test_records_of_an_aborted_transaction_are_not_read(group: Group, kafka: Kaf
 
 
 def test_drops_show_in_their_topic_in_the_metrics_and_at_sigterm(group: Group, kafka: Kafka) -> None:
-    group.write(inserts(range(30), range(27, 33)))
+    group.write(inserts(range(30), range(24, 33)))
     relay = group.start("--dropped", "{topic}.dropped", "--create-topics", "--window", 100)
     group.catch_up(relay)
     wanted = {
         f'records_total{{topic="{group.source}",verdict="pass",reason="new"}}': 33,
-        f'records_total{{topic="{group.source}",verdict="drop",reason="repeat"}}': 3,
+        f'records_total{{topic="{group.source}",verdict="drop",reason="repeat"}}': 6,
         f'lag_offsets{{topic="{group.source}",partition="2"}}': 0,
         "replays_total": 3,
         "rewinds_total": 0,
@@ -53,12 +53,12 @@ def test_drops_show_in_their_topic_in_the_metrics_and_at_sigterm(group: Group, k
     wait_for(f"the metrics {wanted}", lambda: wanted.items() <= relay.metrics().items())
     wait_for("good health", lambda: relay.get("/health") == (200, "ok\n"))
     assert relay.stop() == 0
-    assert "36 records in, 33 passed, 3 dropped" in relay.log
+    assert "39 records in, 33 passed, 6 dropped" in relay.log
 
     dropped = {record.value: dict(record.headers) for record in kafka.read(f"{group.source}.dropped")}
-    assert dropped.keys() == {record.value for record in inserts(range(27, 30))}
+    assert dropped.keys() == {record.value for record in inserts(range(24, 30))}
     notes = [dropped[insert(28).value][f"floodmark.{it}"] for it in ("reason", "partition", "offset", "repeats")]
-    assert notes == [b"repeat", b"1", b"10", b"9"]
+    assert notes == [b"repeat", b"1", b"11", b"9"]
 
 
 def test_a_dry_run_passes_everything_and_stores_no_state(group: Group, kafka: Kafka) -> None:
@@ -95,20 +95,20 @@ def test_state_follows_its_partition_through_a_rebalance(group: Group, kafka: Ka
 
 
 def test_status_shows_the_state_and_reset_forgets_it(group: Group) -> None:
-    group.write(inserts(range(30), range(27, 30)))
+    group.write(inserts(range(30), range(24, 30)))
     relay = group.start()
     group.catch_up(relay)
     status = json.loads(group.command("status", "--json").stdout)["partitions"]
-    assert [(it["partition"], it["offset"], it["dropped"]) for it in status] == [(0, 10, 1), (1, 10, 1), (2, 10, 1)]
+    assert [(it["partition"], it["offset"], it["dropped"]) for it in status] == [(0, 11, 2), (1, 11, 2), (2, 11, 2)]
     assert "stop its relays first" in group.command("reset", "--topic", group.source).stderr
 
     assert relay.stop() == 0
     assert group.command("reset", "--topic", "other").returncode == 1
     assert group.command("reset", "--topic", group.source).returncode == 0
     assert group.command("status").stdout == "the state is empty\n"
-    group.write(inserts(range(27, 30)))
+    group.write(inserts(range(24, 30)))
     group.relay_all()
-    assert group.read() == by_partition(inserts(range(30), range(27, 30)))
+    assert group.read() == by_partition(inserts(range(30), range(24, 30)))
 
 
 @pytest.mark.parametrize("version", fixture.VERSIONS)

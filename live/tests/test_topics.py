@@ -54,7 +54,7 @@ def test_a_created_output_keeps_old_records_as_its_input_does(group: Group, kafk
     source, expiring = f"{group.name}-kept", f"{group.name}-expiring"
     kept = {"retention.ms": "-1", "cleanup.policy": "compact,delete", "max.message.bytes": "3000000"}
     kafka.create(source, 3, kept)
-    kafka.write(source, inserts(range(30), range(27, 30)))
+    kafka.write(source, inserts(range(30), range(24, 30)))
     relay = group.start("--create-topics", "--dropped", "{topic}.dropped", source=source, to="{topic}.clean")
     group.catch_up(relay, source)
     assert kept.items() <= kafka.topic_settings(f"{source}.clean").items()
@@ -65,7 +65,7 @@ def test_a_created_output_keeps_old_records_as_its_input_does(group: Group, kafk
     kafka.write(expiring, inserts(range(30), partitions=1))
     wait_for("the retention check", lambda: not kafka.read(expiring))
     assert kafka.read(f"{source}.clean") == by_partition(inserts(range(30)))
-    assert len(kafka.read(f"{source}.dropped")) == 3
+    assert len(kafka.read(f"{source}.dropped")) == 6
 
 
 def test_an_output_that_would_delete_a_record_on_arrival_is_refused(group: Group, kafka: Kafka) -> None:
@@ -84,7 +84,7 @@ def test_no_pattern_takes_what_any_relay_writes_or_wrote(kafka: Kafka, tmp_path:
     with Group(kafka, tmp_path, "ours") as ours, Group(kafka, tmp_path, "theirs") as theirs:
         for topic in "web.a", "web.scratch":
             kafka.create(topic, 3)
-            kafka.write(topic, inserts(range(30), range(27, 30)))
+            kafka.write(topic, inserts(range(30), range(24, 30)))
         flags, pattern = ("--create-topics", "--exclude", "web.scratch"), r"^web\."
         former = ours.start(*flags, "--dropped", "{topic}.dropped", source=pattern, to="{topic}.ours")
         ours.catch_up(former, "web.a")
