@@ -144,6 +144,23 @@ fn two_servers_on_one_topic_have_their_own_changes_and_their_own_twins() {
 }
 
 #[test]
+fn two_servers_on_one_topic_have_their_own_event_ids() {
+    let lines =
+        [("a", 1), ("b", 1), ("a", 2), ("a", 2)].map(|(server, id)| kcat("k", &json!({"id": id}), &[SERVER, server]));
+    assert_eq!(dropped("--event-id /id", &lines.concat()), [4]);
+}
+
+#[test]
+fn a_source_that_named_no_server_goes_on_as_the_first_servers_alone() {
+    let sent: [(&[&str], u32); 6] =
+        [(&[], 1), (&[], 2), (&[], 3), (&[SERVER, "a"], 2), (&[SERVER, "b"], 9), (&[SERVER, "b"], 2)];
+    assert_eq!(
+        dropped("", &sent.map(|(headers, lsn)| kcat("k", &json!({"n": 1, "__lsn": lsn}), headers)).concat()),
+        [4]
+    );
+}
+
+#[test]
 fn markers_with_one_id_are_told_apart_by_server_and_by_database() {
     let end = |server, table| {
         let tables = json!([{"data_collection": table, "event_count": 1}]);

@@ -42,6 +42,7 @@ fn a_host_of_the_first_release_links_and_judges() -> wasmtime::Result<()> {
     let settings = dedup::Settings { stream: "default".into(), strategy, window: None, seed: (1, 2), options };
     let filter = filters.call_open(&mut sandbox, &settings)??;
     let line = r#"{"key":"1","payload":{"source":{"connector":"postgresql","lsn":7},"op":"c"}}"#;
-    assert_eq!(filters.call_judge_lines(&mut sandbox, filter, &format!("{line}\n{line}"))??.reasons, "new\nrepeat\n");
+    let lines = [line, &line.replace('7', "8"), line].join("\n");
+    assert_eq!(filters.call_judge_lines(&mut sandbox, filter, &lines)??.reasons, "new\nnew\nrepeat\n");
     Ok(filters.call_commit(&mut sandbox, filter, None)??)
 }

@@ -63,9 +63,9 @@ fn each_strategy_drops_what_it_says() {
         (Strategy::Window, &[1, 3, 2, 4][..]),
         (Strategy::Full, &[1, 3, 2, 4]),
         (Strategy::Ordered, &[1, 3, 4]),
-        (Strategy::None, &[1, 3, 2, 3, 4, 4]),
+        (Strategy::None, &[1, 3, 2, 3, 4, 3, 4]),
     ] {
-        assert_eq!(passed(&mut open(strategy), &[1, 3, 2, 3, 4, 4]), expected, "{strategy:?}");
+        assert_eq!(passed(&mut open(strategy), &[1, 3, 2, 3, 4, 3, 4]), expected, "{strategy:?}");
     }
 }
 
@@ -75,7 +75,7 @@ fn full_in_range_is_full_from_start_to_end_and_ordered_outside() {
     for (timestamp_ms, is_inside) in
         [(Some(99), false), (Some(100), true), (Some(200), true), (Some(201), false), (None, true)]
     {
-        let passed = passed_at(&mut open(strategy), timestamp_ms, &[1, 3, 2, 2]).unwrap();
+        let passed = passed_at(&mut open(strategy), timestamp_ms, &[1, 3, 2, 1]).unwrap();
         assert_eq!(passed, if is_inside { &[1, 3, 2][..] } else { &[1, 3] }, "{timestamp_ms:?}");
     }
 }
@@ -116,7 +116,7 @@ fn nothing_reaches_the_store_before_the_commit_and_then_in_one_write() {
 fn what_is_rolled_back_or_fails_to_commit_passes_again() {
     let store = WatchedStore::default();
     let mut filter = Filter::open(store.clone(), Settings::default()).unwrap();
-    passed(&mut filter, &[1]);
+    passed(&mut filter, &[1, 5]);
     filter.commit(None).unwrap();
     passed(&mut filter, &[2]);
     filter.rollback().unwrap();

@@ -78,10 +78,10 @@ mod verdicts {
 
     #[test]
     fn after_a_gap_in_the_offsets_nothing_from_before_is_proof() {
-        // At offset 2 another leader passed a copy of the first change, so the sink needs the second again.
-        for (offset, expected) in [(2, vec![]), (3, vec![3])] {
+        // At offset 3 another leader passed a copy of the first change, so the sink needs the second again.
+        for (offset, expected) in [(3, vec![]), (4, vec![4])] {
             let mut vm = start(&with(&[]));
-            passed(&mut vm, 0, [bare("a", 1, 1), bare("a", 2, 2)]);
+            passed(&mut vm, 0, [bare("a", 1, 1), bare("a", 2, 2), bare("b", 3, 1)]);
             assert_eq!(passed(&mut vm, offset, [bare("a", 2, 2)]), expected);
         }
     }
@@ -94,9 +94,19 @@ mod verdicts {
     }
 
     #[test]
-    fn a_key_that_names_several_rows_can_say_the_same_thing_twice() {
-        assert_eq!(passed(&mut start(&with(&[])), 0, [1, 1].map(change)), [0]);
-        assert_eq!(passed(&mut start(&with(&[("FLOODMARK_KEYS_NOT_UNIQUE", "true")])), 0, [1, 1].map(change)), [0, 1]);
+    fn only_a_mongodb_key_cannot_say_the_same_thing_twice() {
+        assert_eq!(passed(&mut start(&with(&[])), 0, [1, 1].map(change)), [0, 1]);
+        let insert = r#"{"after":"{\"_id\":1}","source":{"connector":"mongodb","ts_ms":1,"ord":1},"op":"c"}"#;
+        let twice = || [(); 2].map(|()| keyed(r#"{"id":"1"}"#, insert));
+        assert_eq!(passed(&mut start(&with(&[])), 0, twice()), [0]);
+        assert_eq!(passed(&mut start(&with(&[("FLOODMARK_KEYS_NOT_UNIQUE", "true")])), 0, twice()), [0, 1]);
+    }
+
+    #[test]
+    fn an_ignored_member_may_differ_in_a_copy() {
+        let records = || [(1, 1), (2, 2), (1, 3)].map(|(lsn, after)| bare("a", lsn, after));
+        assert_eq!(passed(&mut start(&with(&[])), 0, records()), [0, 1, 2]);
+        assert_eq!(passed(&mut start(&with(&[("FLOODMARK_IGNORE", "/other, /after")])), 0, records()), [0, 1]);
     }
 
     #[test]
@@ -124,7 +134,7 @@ mod verdicts {
     #[test]
     fn none_and_a_dry_run_pass_everything() {
         for variable in [("FLOODMARK_STRATEGY", "none"), ("FLOODMARK_DRY_RUN", "true")] {
-            assert_eq!(passed(&mut start(&with(&[variable])), 0, [1, 1].map(change)), [0, 1]);
+            assert_eq!(passed(&mut start(&with(&[variable])), 0, [1, 2, 1].map(change)), [0, 1, 2]);
         }
     }
 
@@ -134,10 +144,11 @@ mod verdicts {
         // With 63 headers, their count grows by a byte.
         for headers in [0, 63].map(|count| vec![(&b"h"[..], None); count]) {
             let payload = |headers: &[_]| Payload::new(Some(b"1"), Some(insert(1, "0").as_bytes()), headers);
-            let written = start(&settings).transform(&batch(0, [payload(&headers), payload(&headers)])).unwrap();
+            let written =
+                start(&settings).transform(&batch(0, [payload(&headers), change(2), payload(&headers)])).unwrap();
             let explained = payload(&[&headers[..], &[(&b"floodmark.reason"[..], Some(&b"repeat"[..]))]].concat());
             let written: Vec<_> = written.into_iter().map(|written| (written.topic, written.payload)).collect();
-            assert_eq!(written, [(0, payload(&headers)), (1, explained)]);
+            assert_eq!(written, [(0, payload(&headers)), (0, change(2)), (1, explained)]);
         }
     }
 }
@@ -164,6 +175,7 @@ mod settings {
             ("FLOODMARK_PARTITIONS", "0"),
             ("FLOODMARK_DRY_RUN", "maybe"),
             ("FLOODMARK_SEED", " "),
+            ("FLOODMARK_IGNORE", "after"),
             ("FLOODMARK_SUPPRESS_BY", "a,,b"),
         ] {
             let refusal = refusal(&with(&[(name, value)]));
@@ -185,7 +197,10 @@ mod settings {
         for (name, value) in
             [("FLOODMARK_DRY_RUN", " True "), ("floodmark_dry_run", "\u{feff}1"), ("FLOODMARK_DRY-RUN", "\"yes\"")]
         {
-            assert_eq!(passed(&mut start(&with(&[(name, value), ("OTHER", "x")])), 0, [1, 1].map(change)), [0, 1]);
+            assert_eq!(
+                passed(&mut start(&with(&[(name, value), ("OTHER", "x")])), 0, [1, 2, 1].map(change)),
+                [0, 1, 2]
+            );
         }
     }
 }
@@ -231,7 +246,7 @@ mod memory {
         let mut vm = start(&with(&[]));
         for (round, bytes) in (0..).zip([1500 * KIB, 300 * KIB, MIB, 700 * KIB, 1500 * KIB]) {
             assert_eq!(passed(&mut vm, 10 * round, [large(1, bytes)]), [10 * round]);
-            assert_eq!(passed(&mut vm, 10 * round + 1, [2, 2].map(change)), [10 * round + 1]);
+            assert_eq!(passed(&mut vm, 10 * round + 1, [2, 3, 2].map(change)), [10 * round + 1, 10 * round + 2]);
         }
         assert!(warnings(&vm)[0].contains("data_transforms_per_function_memory_limit"));
     }
@@ -239,7 +254,7 @@ mod memory {
     #[test]
     fn a_large_record_is_judged_if_the_broker_has_memory_to_spare() {
         let mut vm = start(&Settings { memory_limit_bytes: 8 * MIB, ..with(&[]) });
-        assert_eq!(passed(&mut vm, 0, [large(1, 3 * MIB), large(1, 3 * MIB)]), [0]);
+        assert_eq!(passed(&mut vm, 0, [large(1, 3 * MIB), change(2), large(1, 3 * MIB)]), [0, 1]);
     }
 
     #[test]

@@ -13,7 +13,7 @@ pub(crate) const NUMBER_HEADER: &[u8] = b"simulator.number";
 /// ```
 /// use floodmark_simulator::{Keys, Table, Workload};
 ///
-/// let stream = Workload::of_one_topic(7, Table { keys: Keys::Unique, partitions: 2 }).stream();
+/// let stream = Workload::of_one_topic(1, Table { keys: Keys::Unique, partitions: 2 }).stream();
 /// let output = stream.records.iter().map(|record| record.as_record());
 /// assert_eq!(stream.check(&stream.recognise(output)?), Ok(()));
 /// assert!(stream.check(&[]).is_err());

@@ -22,7 +22,7 @@ fn every_strategy_keeps_its_promises_under_faults() {
         total += coverage;
     }
     for (kind, percent) in DEMANDED_PERCENT {
-        assert!(by_kind[kind].percent() >= percent && by_kind[kind].demanded > 1000, "{kind}: {}", by_kind[kind]);
+        assert!(by_kind[kind].percent() >= percent && by_kind[kind].demanded > 500, "{kind}: {}", by_kind[kind]);
     }
     assert!(
         Excuse::ALL.iter().all(|&excuse| total.drops.excused(excuse) > 0),

@@ -14,6 +14,8 @@ const LONG_BYTES: usize = 8;
 pub struct Key<'a> {
     /// Stands for the row. It depends on the key alone, so that a tombstone has its delete's.
     pub row: &'a [u8],
+    /// Stood for the row in format version 1.
+    pub former_row: &'a [u8],
     /// Goes into the change's name.
     pub name: &'a [u8],
 }
@@ -26,7 +28,12 @@ impl<'a> Key<'a> {
             return Self::of_binary(record, is_user_named);
         }
         let name = envelope::key_payload(record.key);
-        Self { row: if name == PRINTED_NULL { &[] } else { name }, name }
+        Self::plain(if name == PRINTED_NULL { &[] } else { name }, name)
+    }
+
+    #[inline(always)]
+    pub fn plain(row: &'a [u8], name: &'a [u8]) -> Self {
+        Self { row, former_row: row, name }
     }
 
     /// A schema's id may differ in a copy. But any bytes may start with a zero, so only Avro beside them makes it one.
@@ -41,6 +48,6 @@ impl<'a> Key<'a> {
             (false, false) if record.value.is_empty() => row,
             (false, _) => whole,
         };
-        Self { row, name }
+        Self { row, former_row: unframed, name }
     }
 }

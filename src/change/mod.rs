@@ -90,7 +90,6 @@ impl Change {
     }
 
     /// Returns it as it would be read if its record named no server. Format version 1 stored it so.
-    #[allow(dead_code)]
     pub fn without_server(self) -> Self {
         self.on_server(self.server)
     }
@@ -126,8 +125,8 @@ pub(crate) enum Event {
 }
 
 impl Event {
-    /// Adds a further part of the record to its name.
-    #[inline]
+    /// Adds a further part of the record to its name. Out of line it would take a vector, which Redpanda refuses.
+    #[inline(always)]
     fn with(mut self, part: Option<Fingerprint>) -> Self {
         if let Self::Change(Change { fingerprint: name, .. })
         | Self::Tombstone(Some(Change { fingerprint: name, .. }))

@@ -31,9 +31,9 @@ pub struct Naming {
 
 impl Naming {
     #[inline(always)]
-    fn reading(&self, key: &[u8], event: Event) -> Reading {
-        let former_row = if self.has_former_rows { self.key.row(self.partition, key) } else { None };
-        Reading { row: self.key.row(0, key), former_row, event }
+    fn reading(&self, key: Key<'_>, event: Event) -> Reading {
+        let former_row = if self.has_former_rows { self.key.row(self.partition, key.former_row) } else { None };
+        Reading { row: self.key.row(0, key.row), former_row, event }
     }
 
     #[inline(always)]
@@ -98,7 +98,7 @@ impl Reader {
         if let Some(parts) = dump::unread_parts(record.headers) {
             event = event.with(digest_of_unread(identity, parts, naming));
         }
-        naming.reading(key.row, event)
+        naming.reading(key, event)
     }
 
     pub fn read_decoded(&mut self, key: &[u8], decoded: &Decoded<'_>, naming: &Naming) -> Reading {
@@ -108,7 +108,7 @@ impl Reader {
         hasher.word(source).word(operation as u64).word(position.commit as u64).word((position.commit >> 64) as u64);
         let fingerprint = hasher.bytes(content).finish();
         let change = Change::new(fingerprint, source, position, operation);
-        naming.reading(key, Event::Change(change))
+        naming.reading(Key::plain(key, key), Event::Change(change))
     }
 }
 

@@ -63,7 +63,7 @@ mod in_fluvios_engine {
         let mut module = InEngine::start(&floodmark(), &TOPIC_MODE, 8 << 20).unwrap();
         module.look_back(&[1, 3, 2].map(change)).unwrap();
         assert_eq!(passed(&mut module, 0, &[3, 2, 4].map(change)), [2]);
-        assert_eq!(passed(&mut module, 0, &[4, 5].map(change)), [1]);
+        assert_eq!(passed(&mut module, 0, &[3, 4, 5].map(change)), [2]);
         let unreadable = [Record::new(vec![0xff; 200_000]), Record::new(""), Record::new("{\"source\":")];
         (0..100).for_each(|_| assert_eq!(passed(&mut module, 0, &unreadable), [0, 1, 2]));
     }
@@ -170,6 +170,7 @@ mod settings {
             ("partitions", "-1"),
             ("dry-run", ""),
             ("position", "lsn"),
+            ("ignore", "header:id"),
             ("event-id", "header:id"),
             ("schemas", r#"{"1": "Row"}"#),
         ] {

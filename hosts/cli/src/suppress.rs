@@ -78,7 +78,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let (mut changes, mut suppressed) = (0, 0);
         while let Next::Chunk(chunk) = chunks.next(None)? {
             let (readings, outcome) = if columns.is_empty() {
-                read_deltas(&chunk)
+                read_deltas(&arguments.view, &chunk)
             } else {
                 (schemas.read_changes(instance, &columns, &chunk.dump.batch)?, Ok(()))
             };
@@ -99,11 +99,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 /// Reads as far as the first malformed line.
-fn read_deltas(chunk: &Chunk) -> (Vec<Reading>, Result<()>) {
+fn read_deltas(view: &str, chunk: &Chunk) -> (Vec<Reading>, Result<()>) {
     let mut readings = Vec::new();
     let outcome = chunk.dump.places.iter().try_for_each(|place| {
-        let Change { source_ts, delta } =
-            lines::parse(&chunk.text()[place.span.clone()]).map_err(|cause| anyhow!("line {}: {cause}", place.line))?;
+        let Change { source_ts, delta } = lines::parse_for(view, &chunk.text()[place.span.clone()])
+            .map_err(|cause| anyhow!("line {}: {cause}", place.line))?;
         readings.push(Reading { source_ts: Some(source_ts), delta, reason: None });
         Ok(())
     });

@@ -9,6 +9,7 @@ use crate::dedup::memory::{Entry, Flags, Occurrence, OpenDelete};
 impl Case<'_> {
     #[inline(always)]
     pub(super) fn judge_change(&mut self, row: Option<RowId>, change: &Change, may_have_tombstone: bool) -> Ruling {
+        let change = if change.server == 0 { change } else { &self.under_stored_source(change) };
         let Some(source) = self.memory.partitions.source(self.partition, change.source, self.source_label) else {
             return self.pass_unnamed(row, Reason::OverLimit);
         };
@@ -59,6 +60,24 @@ impl Case<'_> {
             self.memory.reweigh_visits(weight_before, weight, self.settings);
         }
         Ok(verdict)
+    }
+
+    /// A source that was stored without a server goes on as that of the first server to come, whose label it takes.
+    #[inline(never)]
+    fn under_stored_source(&mut self, change: &Change) -> Change {
+        let (unnamed, label) = (change.without_server(), self.source_label);
+        let sources = &mut self.standing().sources;
+        if sources.iter().any(|source| source.id == change.source) {
+            return *change;
+        }
+        match sources.iter_mut().find(|source| source.id == unnamed.source) {
+            Some(source) if source.label == label => unnamed,
+            Some(source) if !source.label.contains('@') => {
+                source.label = label.into();
+                unnamed
+            }
+            _ => *change,
+        }
     }
 
     #[inline(always)]

@@ -29,7 +29,8 @@ impl Case<'_> {
         let frontier = self.source(source).frontier;
         let is_behind = frontier.is_some_and(|it| it.is_ahead_of_run || it.run != event.run);
         let now = self.memory.window.clock();
-        let verdict = match self.recall(source, event.name, 0)? {
+        // Two servers on one topic can use one id.
+        let verdict = match self.recall(source, event.name, 0)?.filter(|earlier| earlier.source() == source) {
             Some(earlier) => {
                 self.note_replay(source);
                 if row.is_some() { self.judge_known(source, row, &earlier, 0)? } else { self.repeat_of(&earlier) }

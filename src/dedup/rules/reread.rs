@@ -22,6 +22,19 @@ pub enum Footing {
     Unknown,
 }
 
+/// What the ledger says of a record at an old offset.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Listing {
+    /// It has been judged.
+    Same,
+    /// Another record has had its offset, or no ledger is kept.
+    Other,
+    /// No record has had its offset.
+    Missed,
+    /// Format version 1 had reached its offset.
+    BeforeLedger,
+}
+
 impl Case<'_> {
     /// Returns a verdict if the record has been judged at this offset before. Otherwise lists it, and sets its footing.
     #[inline(always)]
@@ -59,41 +72,62 @@ impl Case<'_> {
         digest: Option<Digest>,
         last_read: Option<i64>,
     ) -> Result<Option<Verdict>, StateError> {
-        let listed = self.page_of(offset)?.get(offset);
-        let is_same = listed.is_some() && listed == digest;
-        let may_stand_still = !self.ledger().has_risen && self.timestamp_ms.is_none() && last_read == Some(offset);
-        let stands_still = self.ledger().top == Some(offset) && self.standing().last_offset == Some(offset);
-        let is_unlisted = listed.is_none() && self.ledger().unlisted_to >= Some(offset);
-        if stands_still && if is_same { may_stand_still } else { !is_unlisted } {
-            (self.ledger().has_risen, self.ledger().is_from_start) = (false, false);
+        let listing = match (self.page_of(offset)?.get(offset), digest) {
+            (Some(listed), Some(digest)) if listed == digest => Listing::Same,
+            (None, Some(_)) if self.ledger().unlisted_to >= Some(offset) => Listing::BeforeLedger,
+            (None, Some(_)) => Listing::Missed,
+            _ => Listing::Other,
+        };
+        if self.offsets_stand_still(offset, listing, last_read) {
+            let ledger = self.ledger();
+            (ledger.has_risen, ledger.is_from_start) = (false, false);
+            ledger.open_page.truncate(offset);
             self.footing = Footing::Unknown;
             return Ok(None);
         }
-        if !is_same && (listed.is_some() || digest.is_none()) {
+        if listing == Listing::Other {
             return self.begin_other_log(offset, digest).map(|()| None);
         }
 
         self.ledger().backfill.end_if_paid();
-        let must_pass = is_same && self.ledger().backfill.owes(offset) && self.is_owed(reading)?;
+        let is_done_with = listing == Listing::Same && !self.is_owed(reading, offset)?;
         // Within one reading, a gap in the offsets is compaction's. After a new start it is a jump.
         let first_read = last_read.filter(|&last| last < offset).map_or(offset, |last| last + 1);
         self.ledger().backfill.settle(first_read..=offset);
-        if is_same && !must_pass {
+        if is_done_with {
             let original = Original { partition: self.partition().number, offset: Some(offset) };
             return Ok(Some(Verdict { reason: Reason::Repeat, original: Some(original) }));
         }
 
-        // Without a ledger's word on it, the record is left to the window, which may well know it.
-        let is_in_order = self.standing().last_offset < Some(offset)
-            && Some(self.standing().keyless_doubt_before) >= self.ledger().backfill.since;
-        if !is_unlisted && !is_in_order {
+        // What came before the ledger began is left to the window, which may well know it.
+        if listing != Listing::BeforeLedger && !self.goes_on_in_doubt(offset) {
             self.doubt_partition();
         }
-        if let Some(digest) = digest.filter(|_| !is_same) {
+        if let Some(digest) = digest.filter(|_| listing != Listing::Same) {
             self.edit_page(offset, |page| page.insert(offset, digest))?;
         }
         self.footing = Footing::Behind;
         Ok(None)
+    }
+
+    /// Says whether the record just has the last one's offset, as all do in some hand-made dumps.
+    fn offsets_stand_still(&mut self, offset: i64, listing: Listing, last_read: Option<i64>) -> bool {
+        let is_at_last = self.ledger().top == Some(offset) && self.standing().last_offset == Some(offset);
+        match listing {
+            // A partition of one record can be read again too, but a broker gives that record a time.
+            Listing::Same => {
+                let may_be_hand_made = !self.ledger().has_risen && self.timestamp_ms.is_none();
+                is_at_last && may_be_hand_made && last_read == Some(offset)
+            }
+            Listing::Other | Listing::Missed => is_at_last,
+            Listing::BeforeLedger => false,
+        }
+    }
+
+    /// Says whether the record follows the last one judged, and the partition was put in doubt when the backfill began.
+    fn goes_on_in_doubt(&mut self, offset: i64) -> bool {
+        let doubted_at = self.standing().keyless_doubt_before;
+        self.standing().last_offset < Some(offset) && Some(doubted_at) >= self.ledger().backfill.since
     }
 
     /// Takes note of a record that has passed behind the top, at the time `now`.
@@ -104,9 +138,10 @@ impl Case<'_> {
     }
 
     /// Says whether an earlier record that has passed since this one may have undone it.
-    fn is_owed(&mut self, reading: &Reading) -> Result<bool, StateError> {
-        let since = self.ledger().backfill.since.unwrap_or(0);
-        if self.ledger().backfill.is_total || is_truncate(reading) {
+    fn is_owed(&mut self, reading: &Reading, offset: i64) -> Result<bool, StateError> {
+        let backfill = &self.ledger().backfill;
+        let Some(since) = backfill.since.filter(|_| backfill.owes(offset)) else { return Ok(false) };
+        if backfill.is_total || is_truncate(reading) {
             return Ok(true);
         }
         let may_be_forgotten = reading.row.is_some() && self.standing().kept_from > since;

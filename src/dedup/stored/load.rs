@@ -25,8 +25,7 @@ pub fn load(store: &mut dyn Store, settings: &Settings) -> Result<(Memory, Journ
         archive.is_used |= has_archive;
         let added = partitions.add(&topic, number, standing);
         let partition = &mut partitions.all[added];
-        // In partition 0 the two ids of a row are one.
-        partition.naming.has_former_rows = sequel.former_rows_before > 0 && has_former_entries && number != Some(0);
+        partition.naming.has_former_rows = sequel.former_rows_before > 0 && has_former_entries;
         (partition.ledger, partition.former_rows_before) = (sequel.ledger, sequel.former_rows_before);
         heads.push(Head { strategy, window, clock, stored, entries, visits, standing: () });
     }

@@ -3,7 +3,7 @@
 use super::Filter;
 use super::change::Case;
 use super::entry::{Entry, Fact};
-use crate::change::Identified;
+use crate::change::{Fingerprint, Identified};
 use crate::dedup::Reason;
 use crate::dedup::memory::Flags;
 
@@ -12,7 +12,8 @@ impl Filter {
     pub(super) fn judge_identified(&mut self, case: &Case, event: &Identified) -> Reason {
         let Some(row) = case.row else { return Reason::NoKey };
         let mut entry = Entry::after(case.latest.as_ref(), row, case.offset);
-        entry.set_name(event.name, 1);
+        // Two servers on one topic can use one id.
+        entry.set_name(Fingerprint { family: event.name.family ^ event.source, ..event.name }, 1);
         let is_new_run = entry.enter_run(event.run.unwrap_or(0));
         let earlier = self.history.last_of_family(&entry, |earlier| earlier.is_copy_of(&entry));
         let (reason, doubt) = match earlier.zip(case.latest) {

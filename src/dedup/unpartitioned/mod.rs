@@ -39,14 +39,14 @@ const KEYLESS: RowId = RowId::MAX;
 /// let mut settings = Settings::default();
 /// settings.window = 100;
 /// let mut filter = Filter::new(&settings, false)?;
-/// let value = br#"{"source":{"connector":"postgresql","lsn":7},"op":"c"}"#;
-/// let mut passes = |offset| {
+/// let mut passes = |offset, lsn| {
+///     let value = format!(r#"{{"source":{{"connector":"postgresql","lsn":{lsn}}},"op":"u"}}"#);
 ///     filter.begin_batch(offset..=offset);
-///     filter.judge(&Record { offset: Some(offset), key: b"1", value, ..Record::default() }).passes()
+///     filter.judge(&Record { offset: Some(offset), key: b"1", value: value.as_bytes(), ..Record::default() }).passes()
 /// };
-/// assert!(passes(0));
-/// assert!(passes(0), "the broker replays");
-/// assert!(!passes(1), "the source repeats");
+/// assert!(passes(0, 7) && passes(1, 8));
+/// assert!(passes(1, 8), "the broker replays");
+/// assert!(!passes(2, 7), "the source repeats");
 /// # Ok::<(), floodmark::dedup::Error>(())
 /// ```
 #[derive(Debug)]

@@ -4,7 +4,7 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use floodmark::store::value::FORMAT_VERSION;
@@ -45,27 +45,38 @@ fn write_first_half(place: &Place, state: &str) {
         .ok();
 }
 
-/// Checks that `state` holds what [`write_first_half`] stores.
-fn assert_goes_on(place: &Place, state: &str) {
+/// Checks that `state` holds what [`write_first_half`] stored under `version`.
+fn assert_goes_on(place: &Place, state: &str, version: u8) {
+    // What the release that wrote it showed of it.
+    let (shown, status) =
+        (testdata(&format!("state/v{version}.status")), place.run(&format!("status --state {state}"), "").ok());
+    if is_to_write(&shown) {
+        fs::write(&shown, status.text()).unwrap();
+    }
+    assert_eq!(status.text(), fs::read_to_string(shown).unwrap());
+
     let fresh = Place::new();
     write_first_half(&fresh, "s");
     let rest = |place: &Place, state: &str| {
-        let status = place.run(&format!("status --state {state}"), "").ok().text().to_owned();
         let run = place.run(&format!("{DEDUP} --state {state} --output rest"), stream().concat()).ok();
-        (status, run.says("going on after line").stderr, place.read("rest"))
+        (run.says("going on after line").stderr, place.read("rest"))
     };
     let (found, expected) = (rest(place, state), rest(&fresh, "s"));
-    assert_eq!((&found.0, &found.1), (&expected.0, &expected.1));
-    assert!(found.2 == expected.2 && found.2.len() < stream()[1].len());
+    assert_eq!(found.0, expected.0);
+    assert!(found.1 == expected.1 && found.1.len() < stream()[1].len());
+}
+
+fn is_to_write(fixture: &Path) -> bool {
+    env::var_os("FLOODMARK_WRITE_FIXTURES").is_some() && !fixture.exists()
 }
 
 /// Returns each version's fixture, after `write` has made this version's, if that is asked for.
-fn fixtures(extension: &str, write: impl FnOnce() -> Vec<u8>) -> impl Iterator<Item = Vec<u8>> {
+fn fixtures(extension: &str, write: impl FnOnce() -> Vec<u8>) -> impl Iterator<Item = (u8, Vec<u8>)> {
     let path = move |version: u8| -> PathBuf { testdata(&format!("state/v{version}.{extension}")) };
-    if env::var_os("FLOODMARK_WRITE_FIXTURES").is_some() && !path(FORMAT_VERSION).exists() {
+    if is_to_write(&path(FORMAT_VERSION)) {
         fs::write(path(FORMAT_VERSION), write()).unwrap();
     }
-    (1..=FORMAT_VERSION).map(move |version| fs::read(path(version)).unwrap())
+    (1..=FORMAT_VERSION).map(move |version| (version, fs::read(path(version)).unwrap()))
 }
 
 #[test]
@@ -75,10 +86,10 @@ fn a_file_of_each_format_version_opens_whole() {
         write_first_half(&place, "s");
         place.read("s")
     };
-    for fixture in fixtures("redb", write) {
+    for (version, fixture) in fixtures("redb", write) {
         let place = Place::new();
         place.write("s", fixture);
-        assert_goes_on(&place, "s");
+        assert_goes_on(&place, "s", version);
     }
 }
 
@@ -98,11 +109,11 @@ fn a_redis_state_of_each_format_version_opens_whole() {
         }
         commands.get_packed_pipeline()
     };
-    for fixture in fixtures("resp", write) {
+    for (version, fixture) in fixtures("resp", write) {
         let server = Server::start(&[]);
         let mut connection = TcpStream::connect(("127.0.0.1", server.port)).unwrap();
         connection.write_all(&[&fixture[..], b"QUIT\r\n"].concat()).unwrap();
         connection.read_to_end(&mut Vec::new()).unwrap();
-        assert_goes_on(&Place::new(), &server.url());
+        assert_goes_on(&Place::new(), &server.url(), version);
     }
 }

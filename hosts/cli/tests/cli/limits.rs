@@ -33,14 +33,14 @@ fn a_record_may_be_as_long_and_as_deep_as_the_limit_and_its_key_as_long_as_it() 
     let long = with(r#"\"id\":1"#, &format!(r#"\"id\":\"{}\""#, "x".repeat(room)));
     let deep = with(r#"\"id\":1"#, &format!(r#"\"id\":{}{}"#, "[".repeat(room / 2), "]".repeat(room / 2)));
     let long_key = with(r#""key":"1""#, &format!(r#""key":"{}""#, "k".repeat(room)));
-    twice([long, deep, long_key].into_iter()).says("6 records in, 3 passed");
+    twice([long, deep, long_key].into_iter()).says("6 records in").says("3 twin");
 }
 
 #[test]
 fn an_envelope_with_too_many_members_passes_as_unreadable() {
     let members = |count| (3..count).map(|number| format!(r#"\"m{number}\":0,"#)).collect::<String>();
     let line = |count| with(r#"\"op\""#, &(members(count) + r#"\"op\""#));
-    twice([line(MAX_MEMBERS), line(MAX_MEMBERS + 1)].into_iter()).says("4 records in, 3 passed").says("2 unreadable");
+    twice([line(MAX_MEMBERS), line(MAX_MEMBERS + 1)].into_iter()).says("1 twin").says("2 unreadable");
 }
 
 #[test]
