@@ -18,7 +18,7 @@ mod rowless;
 mod tests;
 
 pub(crate) use fingerprint::{Fingerprint, HashKey, RowId};
-pub(crate) use gtid::Gtid;
+pub(crate) use gtid::{Gtid, POS_BITS, share_a_file};
 pub use identity::Identity;
 pub use locator::Locator;
 pub(crate) use outbox::RUN_HEADER;

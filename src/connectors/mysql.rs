@@ -1,7 +1,7 @@
 //! MySQL. The rows of one event, and the events of a compressed transaction, share a `pos`.
 
 use super::{Connector, OldRows, USUAL, digest};
-use crate::change::Position;
+use crate::change::{POS_BITS, Position};
 use crate::envelope::{Envelope, Field};
 use crate::json::number;
 
@@ -19,8 +19,6 @@ pub const CONNECTOR: Connector = Connector {
     has_gtids: true,
     ..USUAL
 };
-
-const POS_BITS: u32 = 36;
 
 fn position(envelope: &Envelope<'_>) -> Option<Position> {
     let file_number = number::unsigned(envelope.text(Field::File)?.rsplit(|&byte| byte == b'.').next()?)?;

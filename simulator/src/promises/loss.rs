@@ -3,22 +3,27 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Promise, Violation};
-use crate::Stream;
+use crate::{Delivered, Form, Stream};
 
 /// A change may be lost if any of its records is `forfeit`.
 pub fn check(stream: &Stream, output: &[usize], forfeit: &[bool]) -> Result<(), Violation> {
-    let mut written: HashMap<usize, usize> = HashMap::new();
+    // Without offsets, a tombstone that is read again goes by whichever delete came last for its key.
+    let kind = |record: &Delivered| match record.truth.form {
+        Form::Tombstone if !stream.shows_offsets => Err((record.truth.lane, record.truth.key)),
+        _ => Ok(record.truth.twins),
+    };
+    let mut written = HashMap::<_, usize>::new();
     // A record that comes out twice stands for no more than itself.
     let mut places = HashSet::new();
     for (number, record) in output.iter().map(|&number| (number, &stream.records[number])) {
         // Without offsets, a record that is read again is a twin like any other.
         let place = (record.truth.lane, if stream.shows_offsets { record.offset } else { number as i64 });
-        *written.entry(record.truth.twins).or_default() += usize::from(places.insert(place));
+        *written.entry(kind(record)).or_default() += usize::from(places.insert(place));
     }
     let forfeits = stream.records.iter().zip(forfeit).filter(|(_, is_forfeit)| **is_forfeit);
     let mut settled: HashSet<usize> = forfeits.map(|(record, _)| record.truth.change).collect();
     for record in stream.records.iter().filter(|record| settled.insert(record.truth.change)) {
-        match written.get_mut(&record.truth.twins) {
+        match written.get_mut(&kind(record)) {
             Some(count @ 1..) => *count -= 1,
             _ => return Promise::NoLoss.broken(format!("nothing came out for {record}")),
         }

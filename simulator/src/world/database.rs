@@ -96,8 +96,8 @@ impl<'a> Database<'a> {
                     (self.address, self.address, stamp.row)
                 }
             };
-            let (place, Event { transaction, time_ms, .. }) = (Place { commit, address }, stamp);
-            let event = Event { place, row, transaction, time_ms, ..event };
+            let (place, Event { transaction, file, time_ms, .. }) = (Place { commit, address }, stamp);
+            let event = Event { place, row, transaction, file, time_ms, ..event };
             self.log.push(event);
             if event.kind == Kind::Delete && self.workload.has_tombstones {
                 self.log.push(Event { kind: Kind::Tombstone, ..event });
@@ -144,7 +144,13 @@ impl<'a> Database<'a> {
         self.transactions += 1;
         self.time_ms += u64::from(self.transactions % 3);
         let place = Place { commit: self.address, address: self.address };
-        Event { place, transaction: self.transactions, time_ms: self.time_ms, ..Event::default() }
+        Event {
+            place,
+            transaction: self.transactions,
+            file: self.address / 64,
+            time_ms: self.time_ms,
+            ..Event::default()
+        }
     }
 
     /// Sets a row, or deletes it. Where keys are not unique, every write is an insert.

@@ -30,6 +30,8 @@ pub struct Event {
     /// Its number in its statement, where the connector gives that.
     pub row: u32,
     pub transaction: u32,
+    /// The number of MySQL's binlog, which changes only between transactions.
+    pub file: u64,
     pub time_ms: u64,
     pub is_unreadable: bool,
     pub is_misdated: bool,

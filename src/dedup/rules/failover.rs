@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Case, Ruling};
-use crate::change::{Change, Gtid, Operation, RowId};
+use crate::change::{Change, Gtid, Operation, RowId, share_a_file};
 use crate::dedup::memory::{Clock, Entry};
 use crate::dedup::{Reason, Verdict};
 
@@ -49,13 +49,19 @@ impl Case<'_> {
         // A twin without a key may have been meant for another partition, and lost on its way. Its count proves
         // something only if the transaction is sent from its start.
         let is_from_start = state.present.is_none_or(|present| present == gtid || gtid.follows(present));
-        let may_be_dealt = row.is_none() && !is_from_start && self.topic_may_have_several_partitions();
-        if gtid.follows(state.passed) || change.operation == Operation::Truncate || may_be_dealt {
+        let is_dealt = row.is_none() && self.topic_may_have_several_partitions();
+        if gtid.follows(state.passed) || change.operation == Operation::Truncate || is_dealt && !is_from_start {
             return None;
         }
         // Only run ids show that the entries of one family are twins, and not copies from an earlier failover.
         let most = if self.source(source).runs.is_followed { MAX_TWINS } else { 1 };
         let earlier = self.memory.window.first_of_family(change.fingerprint.family, from, most)?;
+        // The partition may lack some of the transaction: those dealt elsewhere, or from before it was added.
+        let (address, first) = (change.position.address, self.source(source).first.map_or(0, |first| first.address));
+        let is_before_first = address < first && share_a_file(address, first);
+        if is_before_first || is_dealt && share_a_file(address, earlier.highest) {
+            return None;
+        }
         // Under its own position, the ordinary rules know it.
         self.memory.window.find(change.fingerprint).is_none().then_some(earlier)
     }

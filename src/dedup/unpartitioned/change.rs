@@ -24,10 +24,16 @@ impl Filter {
     #[inline]
     pub(super) fn judge_change(&mut self, case: &Case, change: &Change, may_have_tombstone: bool) -> Reason {
         let entered_at = self.move_to(change, case.offset).entered_at;
+        let mut latest = case.latest;
+        let may_follow_gap = latest.as_mut().filter(|_| entered_at.is_none()).is_some_and(|latest| {
+            self.catch_up(latest, change);
+            self.may_follow_gap(latest, change)
+        });
+        let case = &Case { latest, ..*case };
+        self.history.runs.follow(change, case.offset);
         let reason = match case.row {
             None => Reason::NoKey,
             Some(row) => {
-                let may_follow_gap = entered_at.is_none() && self.may_follow_gap(case, change);
                 let mut entry = self.enter(case, row, change, entered_at, may_follow_gap);
                 let reason = self.rule_on(&mut entry, case, change, may_follow_gap);
                 entry.note(Fact::Delete, change.operation == Operation::Delete && may_have_tombstone);
@@ -42,20 +48,6 @@ impl Filter {
             self.history.forget_all();
         }
         reason
-    }
-
-    /// Says whether twins of a change may have gone by on another core, so that its count would be too low.
-    ///
-    /// A leader that returns at the offset where another partition stands leaves no gap to see. That matters only at
-    /// the key's highest address: all the twins at a lower one have come already.
-    #[inline]
-    fn may_follow_gap(&self, case: &Case, change: &Change) -> bool {
-        case.latest.is_some_and(|latest| {
-            let may_get_twins = latest.highest == change.position.address && !latest.is(Fact::PlayedOut);
-            may_get_twins
-                && !self.has_one_partition
-                && !self.history.runs.has_come_straight_from(latest.run, latest.offset)
-        })
     }
 
     /// Returns the change's entry, in its key's present visit or in a new one.

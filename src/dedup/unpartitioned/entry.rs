@@ -15,9 +15,9 @@ pub enum Fact {
     FirstVisit,
     /// Its visit is at its key's highest address.
     AtHighest,
-    /// A batch has gone on upwards from its key's highest address, so no further twin can come there.
+    /// Its partition has gone on upwards from its key's highest address, so no further twin can come there.
     PlayedOut,
-    /// Its batch went on to another position, which ended the visit.
+    /// Its partition went on to another position, which ended the visit.
     Left,
     /// It is a delete that a tombstone may follow.
     Delete,
@@ -169,6 +169,16 @@ impl Entry {
             is_in_doubt: self.doubt.has(Flags::DOUBTFUL),
             is_out_of_place: self.doubt.has(Flags::OUT_OF_PLACE),
             is_in_visit: false,
+        }
+    }
+
+    /// Ends its visit. If the partition moves up, the position has been played to its end, and the key is up to date.
+    #[inline]
+    pub fn leave(&mut self, moves_up: bool) {
+        self.note(Fact::Left, true);
+        self.note(Fact::PlayedOut, moves_up && self.is(Fact::AtHighest));
+        if moves_up && self.doubt.has(Flags::NEWEST) {
+            self.doubt = Flags::default();
         }
     }
 

@@ -60,11 +60,11 @@ impl History {
     #[inline]
     pub fn latest(&mut self, row: RowId, offset: Offset) -> Option<Entry> {
         let newest = self.newest_before(row, Offset::MAX)?;
-        self.runs.join(newest.run);
         let latest = if newest.offset < offset {
             newest
         } else {
             self.runs.overtake(newest.run);
+            self.runs.join(newest.run);
             self.forget_row_from(row, offset);
             self.newest_before(row, offset)?
         };

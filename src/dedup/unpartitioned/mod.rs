@@ -12,6 +12,7 @@ mod identified;
 mod runs;
 mod sources;
 mod stretch;
+mod trail;
 mod truncate;
 
 use self::census::Census;
@@ -68,7 +69,7 @@ impl Filter {
     pub const RECORD_BYTES: usize = History::RECORD_BYTES;
 
     /// The most that the filter takes beside its window and its reader.
-    pub const FIXED_BYTES: usize = 32 << 10;
+    pub const FIXED_BYTES: usize = 72 << 10;
 
     /// Goes by the strategy, the window, the seed, the identity and `keys_not_unique`. Dropped records count against the window.
     pub fn new(settings: &Settings, has_one_partition: bool) -> Result<Self, Error> {

@@ -1,12 +1,12 @@
 //! Where a key's visit ends.
 //!
 //! A record at another position may be another partition's, and then ends nothing. Only within a batch is it sure
-//! to be the same partition that moves.
+//! to be the same partition that moves. Between batches, only what holds for every run that may be the key's counts.
 
 use super::entry::{Entry, Fact};
+use super::trail::Trail;
 use super::{Filter, Offset};
 use crate::change::{Change, Position};
-use crate::dedup::memory::Flags;
 
 /// The records of one batch that stay at one position.
 #[derive(Debug, Clone, Copy)]
@@ -47,18 +47,36 @@ impl Filter {
         }
     }
 
+    /// Ends the visit of `latest`, a key's last entry, if its partition has surely moved on in an earlier batch.
+    #[inline]
+    pub(super) fn catch_up(&self, latest: &mut Entry, change: &Change) {
+        let (runs, entry) = (&self.history.runs, *latest);
+        let holds_for_all = |holds: fn(&Trail, &Change, Offset) -> bool| {
+            let mut trails = std::iter::once(runs.current_trail()).chain(runs.stopped_trails(&entry));
+            trails.all(|trail| trail.is_some_and(|trail| holds(&trail, change, entry.offset)))
+        };
+        if latest.is_at(Entry::place_of(change)) && !latest.is(Fact::Left) && holds_for_all(Trail::has_left) {
+            latest.leave(holds_for_all(Trail::has_gone_up));
+        }
+    }
+
+    /// Says whether twins of a change may have gone by on another core, so that its count would be too low.
+    ///
+    /// That matters only at the key's highest address, and only if the partition had not gone above it before it left.
+    #[inline]
+    pub(super) fn may_follow_gap(&self, latest: &Entry, change: &Change) -> bool {
+        let may_get_twins = latest.highest == change.position.address && !latest.is(Fact::PlayedOut);
+        let has_played = |trail: Option<Trail>| trail.is_some_and(|trail| trail.has_played(change));
+        may_get_twins && !self.has_one_partition && !self.history.runs.stopped_trails(latest).all(has_played)
+    }
+
     /// Marks only each key's newest entry: a replay that starts inside the stretch must find its visit still open.
     #[inline]
     fn leave(&mut self, stretch: &Stretch, next: &Position) {
         let moves_up = stretch.position.is_below(next) && stretch.position.address != next.address;
         self.history.edit_newest(stretch.entries, |entry| {
             if entry.is_at(stretch.place) {
-                entry.note(Fact::Left, true);
-                entry.note(Fact::PlayedOut, moves_up && entry.is(Fact::AtHighest));
-                // The position has been played to its end, so the key is up to date.
-                if moves_up && entry.doubt.has(Flags::NEWEST) {
-                    entry.doubt = Flags::default();
-                }
+                entry.leave(moves_up);
             }
         });
     }

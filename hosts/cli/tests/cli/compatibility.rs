@@ -2,6 +2,7 @@
 //!
 //! With `FLOODMARK_WRITE_FIXTURES=1`, these tests write the fixtures of a format version that has none yet.
 
+use std::collections::HashSet;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::path::{Path, PathBuf};
@@ -9,19 +10,22 @@ use std::{env, fs};
 
 use floodmark::store::value::FORMAT_VERSION;
 use floodmark_host_tests::redis_server::Server;
-use floodmark_simulator::recordings::{self, testdata};
+use floodmark_simulator::recordings::{self, Recording, testdata};
 
 use crate::support::Place;
 
 const DEDUP: &str = "dedup --strategy full --window 600";
 const REDIS_KEYS: [&str; 2] = ["floodmark:{default}:values", "floodmark:{default}:order"];
 
+fn parts() -> impl Iterator<Item = Recording> {
+    let captures = ["pg-identical", "pg-flat-headers", "mongodb-midway"];
+    recordings::of_directory("reports").chain(captures.map(|name| recordings::named(&format!("captures/{name}"))))
+}
+
 /// Returns a stream with each connector in it, cut where repeats begin. One cut lies inside a long visit.
 fn stream() -> [Vec<u8>; 2] {
-    let captures = ["pg-identical", "pg-flat-headers", "mongodb-midway"]
-        .map(|name| recordings::named(&format!("captures/{name}")));
     let mut halves = [Vec::new(), Vec::new()];
-    for recording in recordings::of_directory("reports").chain(captures) {
+    for recording in parts() {
         let cut = recording.repeats.first().copied().unwrap_or(1);
         let start = cut.saturating_sub(300);
         halves[0].extend(recording.text_of(start..cut));
@@ -59,11 +63,17 @@ fn assert_goes_on(place: &Place, state: &str, version: u8) {
     write_first_half(&fresh, "s");
     let rest = |place: &Place, state: &str| {
         let run = place.run(&format!("{DEDUP} --state {state} --output rest"), stream().concat()).ok();
-        (run.says("going on after line").stderr, place.read("rest"))
+        run.says("going on after line");
+        place.text("rest")
     };
     let (found, expected) = (rest(place, state), rest(&fresh, "s"));
-    assert_eq!(found.0, expected.0);
-    assert!(found.1 == expected.1 && found.1.len() < stream()[1].len());
+    // The reports share topics, with offsets that start again. Only a state that has seen those fall is in doubt.
+    let repeats: HashSet<_> =
+        parts().flat_map(|it| Vec::from_iter(it.repeats.iter().map(|&number| it.text_of([number])))).collect();
+    let is_compared = |line: &&str| !line.contains(r#""topic":"shop."#) || !repeats.contains(line.as_bytes());
+    let compared = |text: &str| text.split_inclusive('\n').filter(is_compared).collect::<String>();
+    assert!(compared(&found) == compared(&expected) && found.len() <= expected.len());
+    assert!(expected.len() < stream()[1].len() && (found == expected || version < FORMAT_VERSION));
 }
 
 fn is_to_write(fixture: &Path) -> bool {
