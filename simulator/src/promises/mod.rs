@@ -94,7 +94,7 @@ impl Stream {
 
     /// Says of each record whether `strategy` drops it for lying below an earlier one of its partition.
     fn below_the_mark(&self, strategy: &Strategy) -> Vec<bool> {
-        let mut marks = vec![Place::default(); self.lanes];
+        let mut marks = vec![(None, Place::default()); self.lanes];
         let mut last_was_below = HashMap::new();
         let is_below = |record: &Delivered| {
             // A ledger drops such a record unread.
@@ -109,8 +109,9 @@ impl Stream {
             let was_below = last_was_below.entry((record.truth.lane, record.truth.key)).or_default();
             *was_below = match record.truth.form {
                 Form::Change { .. } => {
-                    *mark = record.truth.place.max(*mark);
-                    is_ordered && record.truth.place < *mark
+                    let place = (record.truth.file, record.truth.place);
+                    *mark = place.max(*mark);
+                    is_ordered && place < *mark
                 }
                 // It goes with its delete.
                 Form::Tombstone => *was_below,

@@ -53,6 +53,15 @@ pub fn read(workload: &Workload, mut appended: Vec<Delivered>, lanes: usize, ran
             finds_missed |= reread.finds_missed;
         }
     }
+    // Whatever it has jumped over, it reads each partition that it has begun to its end, where the last replay ends.
+    let mut tops = vec![None; lanes];
+    for record in &read {
+        tops[record.truth.lane] = tops[record.truth.lane].max(Some(record.offset));
+    }
+    for mut record in appended.into_iter().filter(|it| tops[it.truth.lane].is_some_and(|top| top < it.offset)) {
+        record.truth.start = workload.rereads.len();
+        read.push(record);
+    }
     read
 }
 

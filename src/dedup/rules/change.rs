@@ -108,7 +108,12 @@ impl Case<'_> {
         let is_late_commit =
             !has_commits && self.ledger().is_from_start && self.source(source).forgotten < Some(arrival.address);
         arrival.may_be_missed = may_be_missed && !is_late_commit;
-        let history = self.row_history(source, row, arrival.address)?;
+        let mut history = self.row_history(source, row, arrival.address)?;
+        // Newer than the mark and yet below it, the change may be another log's, at an address that its row has had.
+        let log = self.source(source);
+        if let Some(history) = history.as_mut().filter(|history| history.highest == Some(arrival.address)) {
+            history.is_out_of_place |= log.mark.is_above(&change.position) && change.time_ms > log.mark_time_ms;
+        }
         let reason = self.pass_unknown(source, row, name, &arrival, history);
         self.watch_for_rewind(source, change, if may_be_missed { Reason::BeforeWindow } else { reason });
         Ok(reason.into())

@@ -58,7 +58,7 @@ impl Case<'_> {
         let earlier = self.memory.window.first_of_family(change.fingerprint.family, from, most)?;
         // The partition may lack some of the transaction: those dealt elsewhere, or from before it was added.
         let (address, first) = (change.position.address, self.source(source).first.map_or(0, |first| first.address));
-        let is_before_first = address < first && share_a_file(address, first);
+        let is_before_first = address <= first && share_a_file(address, first);
         if is_before_first || is_dealt && share_a_file(address, earlier.highest) {
             return None;
         }

@@ -40,8 +40,13 @@ impl Case<'_> {
         if address > 0 && self.standing().sources.iter().all(|source| source.archived < Some(address)) {
             return Ok(None);
         }
-        let prefixes =
-            [keys::of_partition, keys::of_topic].map(|of| of(Space::Archive, &self.settings.stream, self.partition()));
+        let (stream, own) = (&self.settings.stream, self.partition());
+        let mut prefixes = Vec::from([keys::of_partition, keys::of_topic].map(|of| of(Space::Archive, stream, own)));
+        if self.settings.truncates_by_partition {
+            let siblings =
+                self.memory.partitions.all.iter().filter(|it| it.topic == own.topic && it.number != own.number);
+            prefixes.extend(siblings.map(|sibling| keys::of_partition(Space::Archive, stream, sibling)));
+        }
         let rows = [Some(row), self.former_row].into_iter().flatten();
         self.archived(rows.flat_map(|row| prefixes.iter().map(move |prefix| Archive::row_key(prefix, row))).collect())
     }
@@ -83,11 +88,10 @@ impl Memory {
                 self.archive.insert(Archive::change_key(&own, name), (entry, None));
             }
             if let Some(row) = entry.row {
-                // A key can move to another partition, so its last entry is filed under the topic.
-                let number = partition.number.filter(|_| !settings.truncates_by_partition);
-                let prefix =
-                    if number.is_some() { keys::of_topic(Space::Archive, &settings.stream, partition) } else { own };
-                self.archive.insert(Archive::row_key(&prefix, row), (entry, number));
+                // A key can move, so its last entry is filed under the topic, unless partitions are stored apart.
+                let is_shared = partition.number.is_some() && !settings.truncates_by_partition;
+                let prefix = if is_shared { keys::of_topic(Space::Archive, &settings.stream, partition) } else { own };
+                self.archive.insert(Archive::row_key(&prefix, row), (entry, partition.number));
             }
         } else if source.archived.is_none() && source.rewind.is_some_and(|rewind| entry.clock() >= rewind.noticed) {
             source.rewind = None;

@@ -57,15 +57,18 @@ impl History {
     }
 
     /// Returns a key's last entry before `offset`, unless that is forgotten or lies beyond a gap.
+    ///
+    /// `family` is that of the record in hand, if it is a change.
     #[inline]
-    pub fn latest(&mut self, row: RowId, offset: Offset) -> Option<Entry> {
+    pub fn latest(&mut self, row: RowId, offset: Offset, family: Option<u64>) -> Option<Entry> {
         let newest = self.newest_before(row, Offset::MAX)?;
         let latest = if newest.offset < offset {
             newest
         } else {
             self.runs.overtake(newest.run);
             self.runs.join(newest.run);
-            self.forget_row_from(row, offset);
+            let is_replay = self.has_had(row, offset, family);
+            self.forget_row_from(row, if is_replay { offset } else { 0 });
             self.newest_before(row, offset)?
         };
         self.runs.join(latest.run);
@@ -120,7 +123,13 @@ impl History {
         }
     }
 
-    /// A key's offsets have gone back. If it has moved to another partition, these entries will not be made again.
+    /// Says whether the key has had such a record at this very offset. If not, it has moved to another partition.
+    #[cold]
+    fn has_had(&mut self, row: RowId, offset: Offset, family: Option<u64>) -> bool {
+        let is_alike = |entry: &Entry| entry.family == 0 || family.is_none_or(|family| family == entry.family);
+        self.newest_before(row, offset + 1).is_some_and(|entry| entry.offset == offset && is_alike(&entry))
+    }
+
     #[cold]
     fn forget_row_from(&mut self, row: RowId, offset: Offset) {
         self.by_row.edit_while(&mut self.entries, row_hash, row.get() as u32, |entry| {

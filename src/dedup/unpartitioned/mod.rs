@@ -118,7 +118,8 @@ impl Filter {
             self.census.note(offset, row);
         }
         let row = row.or(self.has_one_partition.then_some(KEYLESS));
-        let latest = row.and_then(|row| self.history.latest(row, offset));
+        let family = if let Event::Change(change) = &event { Some(change.fingerprint.family) } else { None };
+        let latest = row.and_then(|row| self.history.latest(row, offset, family));
         let case = change::Case { row, offset, timestamp_ms: record.timestamp_ms, latest };
         match (event, latest.filter(entry::Entry::awaits_tombstone)) {
             (Event::Tombstone(_), Some(delete)) => self.judge_tombstone(&case, &delete),
