@@ -46,3 +46,12 @@ fn so_does_one_that_has_seen_the_position_played_to_its_end() {
     let whole = (0, &[("a", 20), ("b", 30), ("b", 10)][..]);
     assert_eq!(last_passes(&[whole, OTHER_PARTITION, (4, &[("a", 20)])]), [false]);
 }
+
+/// `a` stands in the past, since a replay has passed an old change that the filter had never seen.
+const LEFT_BEHIND: (i64, &[(&str, u32)]) = (0, &[("b", 20), ("a", 30), ("b", 40), ("b", 5), ("a", 10)]);
+
+#[test]
+fn a_key_that_moves_to_lower_offsets_is_not_taken_for_the_brokers_replay() {
+    assert_eq!(last_passes(&[LEFT_BEHIND, (3, &[("a", 30)])]), [true]);
+    assert_eq!(last_passes(&[LEFT_BEHIND, (4, &[("a", 30)])]), [true]);
+}

@@ -8,7 +8,8 @@
 //! [NAME=VALUE]... [COMMIT:]POSITION[..LAST][@SOURCE_TIME] KEY ROW -> REASON
 //! ```
 //!
-//! - A NAME is `times`, `partition`, `offset` (which may be `none`), `at` (the broker's time), `file`, `gtid` or `run`.
+//! - A NAME is `times`, `partition`, `offset` (which may be `none`), `at` (the broker's time), `file`, `row`, `gtid`
+//!   or `run`.
 //! - A range is one record at each position. A COMMIT of 0 is unknown; without any, it is the position.
 //! - A KEY of `-` is none, and `*` is the position.
 //! - ROW is any word, or `delete`, `tombstone`, `truncate`, `marker`, `read` (an incremental snapshot's) or `unreadable`.
@@ -128,7 +129,8 @@ impl Case {
         let mut headers = Vec::new();
         option("run").inspect(|run| Headers::append(&mut headers, b"__debezium.context.runId", run.as_bytes()));
         let gtid = option("gtid").map(|number| format!(r#","gtid":"3e11fa47-71ca-11e1-9e33-c80aa9429562:{number}""#));
-        let binlog = format!(r#""file":"binlog.{}"{}"#, option("file").unwrap_or("1"), gtid.unwrap_or_default());
+        let (file, row_number) = (option("file").unwrap_or("1"), option("row").unwrap_or("0"));
+        let binlog = format!(r#""file":"binlog.{file}","row":{row_number}{}"#, gtid.unwrap_or_default());
         let filter = self.filter();
         let times = option("times").map_or(1, |count| count.parse().unwrap());
         for position in (first.parse().unwrap()..=last.parse().unwrap()).flat_map(|it| [it].repeat(times)) {

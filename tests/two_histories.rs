@@ -40,7 +40,7 @@ fn assert_alike<E: Copy>(identity: Identity, replay: &[Step<E>], real: &[Step<E>
     let mut filter = Filter::open(MemoryStore::default(), settings).unwrap();
     let passes = |(key, value): &Sent| {
         let value = value.to_string();
-        let record = Record { partition: Some(0), key: key.as_bytes(), value: value.as_bytes(), ..Record::default() };
+        let record = Record { key: key.as_bytes(), value: value.as_bytes(), ..Record::default() };
         filter.judge(&record).unwrap().passes()
     };
     let passed: Vec<_> = records.iter().map(passes).collect();
@@ -106,4 +106,15 @@ fn an_event_id_that_the_user_names_is_used_twice_for_one_key() {
     let real = [Log(("first order", 7)), Log(("other order", 8)), Log(("second order", 7))];
     let by_id = Identity::new(Vec::new(), Some("/id".parse().unwrap())).unwrap();
     assert_alike(by_id, &replay, &real, |(_order, id): (&str, u32)| Some(("k".into(), json!({"id": id}))));
+}
+
+#[test]
+fn a_dump_without_partition_numbers_holds_identical_rows_without_a_key_from_two_partitions() {
+    let first = [Log((0, 100)), Log((0, 200)), Log((0, 300))];
+    let replay = [&first[..], &[Resend(1)]].concat();
+    let real = [&first[..], &[Log((1, 200))]].concat();
+    let keyless = |(_partition, lsn): (u32, u32)| {
+        Some((String::new(), json!({"after": {"n": 1}, "source": {"connector": "postgresql", "lsn": lsn}, "op": "c"})))
+    };
+    assert_alike(Identity::default(), &replay, &real, keyless);
 }

@@ -116,9 +116,25 @@ fn without_restarts_it_passes_few_more_keyed_repeats_than_the_program() {
         let by_module = schedules.map(|schedule| keyed(&topics.run(&MODULE, unset, &schedule).unwrap().committed));
         let (name, repeats) = (&recording.name, recording.repeats.len());
         println!("{name}: of {repeats} repeats, the program passes {by_program} and the transform {by_module:?}");
-        // A batch of one record shows no partition moving, which costs a short case from a report more than 5%.
-        let held = schedules.iter().zip(by_module).filter(|(it, _)| it.max_batch_records > 1 || repeats >= 20);
-        assert!(held.map(|(_, passed)| passed).max() <= Some(by_program + repeats * 100), "{name}");
+        for (schedule, passed) in schedules.iter().zip(by_module) {
+            let most = by_program + repeats * extra_percent(name, repeats, schedule) / 100;
+            assert!(passed <= most, "{name} {schedule:?}");
+        }
+    }
+}
+
+/// Returns how many of a recording's repeats may pass because batches name no partition. `docs/redpanda.md` says why.
+fn extra_percent(name: &str, repeats: usize, schedule: &Schedule) -> usize {
+    let is_blurred = schedule.max_batch_records == 1 || schedule.replays > 3;
+    match name {
+        // These replay one long position, whose end no batch has shown.
+        "mongodb-midway" if is_blurred => 60,
+        "mongodb-midway" => 8,
+        "mysql-midway" | "pg-midway" if is_blurred => 15,
+        // A batch of one record shows no partition moving, which in a short case from a report costs every repeat.
+        _ if schedule.max_batch_records == 1 && repeats < 20 => 100,
+        _ if schedule.max_batch_records == 1 => 17,
+        _ => 5,
     }
 }
 

@@ -20,7 +20,9 @@ pub struct Run {
 
 impl Place {
     pub fn new() -> Self {
-        Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap())
+        // A state holds its output's path, and a fixture must not hold the checkout's.
+        let is_for_fixture = std::env::var_os("FLOODMARK_WRITE_FIXTURES").is_some();
+        Self(tempfile::tempdir_in(if is_for_fixture { "/var/tmp" } else { env!("CARGO_TARGET_TMPDIR") }).unwrap())
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
