@@ -20,21 +20,27 @@ def static(name: str) -> dict[str, object]:
     return {"group.instance.id": name, "session.timeout.ms": 280_000}
 
 
+def grow(kafka: Kafka, topic: str, partitions: int) -> None:
+    kafka.admin.create_partitions([NewPartitions(topic, partitions)])[topic].result()
+    wait_for("the new partition", lambda: len(kafka.ends(topic)) == partitions)
+
+
 @pytest.mark.parametrize("members", [1, 2])
 def test_static_members_take_new_topics_and_partitions(group: Group, kafka: Kafka, members: int) -> None:
     first, second = f"{group.name}-a", f"{group.name}-b"
     kafka.create(first, 2)
     route = {"source": f"^{group.name}-", "to": "{topic}.clean"}
-    relays = [group.start("--create-topics", settings=static(str(it)), **route).says("relaying") for it in range(members)]
+    relays = [
+        group.start("--create-topics", settings=static(str(it)), **route).says("relaying") for it in range(members)
+    ]
 
     kafka.create(second, 2)
     kafka.write(second, inserts(range(20), partitions=2))
     group.catch_up(relays[0], second)
     assert kafka.read(f"{second}.clean") == by_partition(inserts(range(20), partitions=2))
 
-    for topic in f"{first}.clean", first:
-        kafka.admin.create_partitions([NewPartitions(topic, 3)])[topic].result()
-        wait_for("the new partition", lambda topic=topic: len(kafka.ends(topic)) == 3)
+    grow(kafka, f"{first}.clean", 3)
+    grow(kafka, first, 3)
     kafka.write(first, inserts(range(30)))
     group.catch_up(relays[0], first)
     assert kafka.read(f"{first}.clean") == by_partition(inserts(range(30)))

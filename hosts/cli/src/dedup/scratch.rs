@@ -17,7 +17,7 @@ impl Scratch {
     }
 }
 
-/// Enough for one filter: it scans only as it opens, and never reads a key that it has deleted.
+/// Enough for one filter: it scans only to open and to trim, and never reads a key that it has deleted.
 impl Store for Scratch {
     fn get(&mut self, keys: &[Vec<u8>]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
         let both = self.written.get(keys)?.into_iter().zip(self.stored.get(keys)?);
