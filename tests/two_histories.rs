@@ -118,3 +118,10 @@ fn a_dump_without_partition_numbers_holds_identical_rows_without_a_key_from_two_
     };
     assert_alike(Identity::default(), &replay, &real, keyless);
 }
+
+#[test]
+fn a_reader_skips_a_twin_for_good_and_a_replay_begins_at_it() {
+    let replay = [Log(("read", 100)), Log(("skipped", 200)), Log(("read", 300)), Resend(0)];
+    let real = [Log(("read", 100)), Log(("skipped", 100)), Log(("read", 300)), Log(("the skipped one's copy", 100))];
+    assert_alike(Identity::default(), &replay, &real, |entry| mysql(entry).filter(|_| entry.0 != "skipped"));
+}

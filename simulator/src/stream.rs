@@ -90,8 +90,6 @@ pub struct Truth {
     pub effect: Effect,
     /// Its position.
     pub place: Place,
-    /// Its binlog, if it has one. After a rewind, one place can be in another file than before.
-    pub file: Option<u64>,
     /// The source time that it shows. If that is wrong, it does not look like its other copies.
     pub time_ms: u64,
     /// How often the connector had started again before it sent the record.

@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 use super::{Promise, Violation};
 use crate::{Delivered, Form, Stream};
 
-/// A change may be lost if any of its records is `forfeit`.
-pub fn check(stream: &Stream, output: &[usize], forfeit: &[bool]) -> Result<(), Violation> {
+/// A change may be lost if any of its records is `forfeit`. `has_offsets` says whether the filter goes by them.
+pub fn check(stream: &Stream, output: &[usize], forfeit: &[bool], has_offsets: bool) -> Result<(), Violation> {
     // Without offsets, a tombstone that is read again goes by whichever delete came last for its key.
     let kind = |record: &Delivered| match record.truth.form {
-        Form::Tombstone if !stream.shows_offsets => Err((record.truth.lane, record.truth.key)),
+        Form::Tombstone if !has_offsets => Err((record.truth.lane, record.truth.key)),
         _ => Ok(record.truth.twins),
     };
     let mut written = HashMap::<_, usize>::new();
@@ -17,7 +17,7 @@ pub fn check(stream: &Stream, output: &[usize], forfeit: &[bool]) -> Result<(), 
     let mut places = HashSet::new();
     for (number, record) in output.iter().map(|&number| (number, &stream.records[number])) {
         // Without offsets, a record that is read again is a twin like any other.
-        let place = (record.truth.lane, if stream.shows_offsets { record.offset } else { number as i64 });
+        let place = (record.truth.lane, if has_offsets { record.offset } else { number as i64 });
         *written.entry(kind(record)).or_default() += usize::from(places.insert(place));
     }
     let forfeits = stream.records.iter().zip(forfeit).filter(|(_, is_forfeit)| **is_forfeit);

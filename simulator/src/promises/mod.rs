@@ -60,14 +60,15 @@ impl Stream {
     pub fn check_loss_under(&self, strategy: &Strategy, output: &[usize]) -> Result<(), Violation> {
         match strategy {
             Strategy::Window | Strategy::Full => self.check_no_loss(output),
-            Strategy::Ordered | Strategy::FullInRange(_) => loss::check(self, output, &self.below_the_mark(strategy)),
+            Strategy::Ordered => loss::check(self, output, &self.below_the_mark(strategy), false),
+            Strategy::FullInRange(_) => loss::check(self, output, &self.below_the_mark(strategy), self.shows_offsets),
             Strategy::None => loss::check_all_pass(self, output),
         }
     }
 
     /// Checks promise 1 alone.
     pub fn check_no_loss(&self, output: &[usize]) -> Result<(), Violation> {
-        loss::check(self, output, &vec![false; self.records.len()])
+        loss::check(self, output, &vec![false; self.records.len()], self.shows_offsets)
     }
 
     /// Checks that an output keeps each partition's order, and holds no provable repeat.
@@ -94,7 +95,7 @@ impl Stream {
 
     /// Says of each record whether `strategy` drops it for lying below an earlier one of its partition.
     fn below_the_mark(&self, strategy: &Strategy) -> Vec<bool> {
-        let mut marks = vec![(None, Place::default()); self.lanes];
+        let mut marks = vec![Place::default(); self.lanes];
         let mut last_was_below = HashMap::new();
         let is_below = |record: &Delivered| {
             // A ledger drops such a record unread.
@@ -109,9 +110,8 @@ impl Stream {
             let was_below = last_was_below.entry((record.truth.lane, record.truth.key)).or_default();
             *was_below = match record.truth.form {
                 Form::Change { .. } => {
-                    let place = (record.truth.file, record.truth.place);
-                    *mark = place.max(*mark);
-                    is_ordered && place < *mark
+                    *mark = record.truth.place.max(*mark);
+                    is_ordered && record.truth.place < *mark
                 }
                 // It goes with its delete.
                 Form::Tombstone => *was_below,

@@ -37,7 +37,8 @@ fn is_plain(stream: &Stream) -> bool {
         // A replay that starts inside a position sends what a twin would be.
         let is_like_twin = truth.twins != truth.change || truth.form != Form::Marker && !met.insert(truth.look);
         let has_home = match truth.effect {
-            Effect::Clear => record.topic.partitions == 1,
+            // One that is first met on a second visit to its position could be a misdated copy.
+            Effect::Clear => record.topic.partitions == 1 && met.len() == 1,
             _ => truth.form == Form::Marker || truth.key.is_some() && !record.topic.has_grown,
         };
         let has_one_name =

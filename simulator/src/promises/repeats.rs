@@ -15,6 +15,9 @@ use crate::{Delivered, Effect, Form, Stream};
 /// Counts the records that have passed.
 type Clock = usize;
 
+/// The fewest records that can raise the alarm.
+const SIGNS_OF_A_REWIND: i64 = 50;
+
 /// What a filter is given.
 #[derive(Clone, Copy)]
 pub struct Terms<'a> {
@@ -56,6 +59,10 @@ pub fn check(terms: Terms<'_>, output: &[usize]) -> Result<Demand, Violation> {
             _ if partition.is_out_of_order => Some(Excuse::OutOfOrder),
             None => None,
             _ if stream.has_rewound && goes_by_mark => Some(Excuse::Rewound),
+            // A filter that is told no partition forgets all at a rewind's alarm.
+            _ if stream.has_rewound && terms.batch_starts.is_some() && record.offset >= SIGNS_OF_A_REWIND => {
+                Some(Excuse::Rewound)
+            }
             _ if below_the_mark[number] => None,
             Some((None, _)) => Some(Excuse::Unknown),
             Some((Some(name), _)) => partition.excuse(terms, record, name, now),

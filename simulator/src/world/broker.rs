@@ -116,8 +116,6 @@ impl<'a> Broker<'a> {
                 key: event.key,
                 effect: event.effect(),
                 place: event.place,
-                file: matches!(self.workload.flavor, Flavor::Mysql | Flavor::MysqlCompressed | Flavor::MysqlMisdating)
-                    .then_some(event.file),
                 time_ms: event.shown_time_ms(),
                 twins,
                 run,

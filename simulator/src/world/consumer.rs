@@ -53,16 +53,20 @@ pub fn read(workload: &Workload, mut appended: Vec<Delivered>, lanes: usize, ran
             finds_missed |= reread.finds_missed;
         }
     }
-    // Whatever it has jumped over, it reads each partition that it has begun to its end, where the last replay ends.
-    let mut tops = vec![None; lanes];
-    for record in &read {
-        tops[record.truth.lane] = tops[record.truth.lane].max(Some(record.offset));
-    }
-    for mut record in appended.into_iter().filter(|it| tops[it.truth.lane].is_some_and(|top| top < it.offset)) {
-        record.truth.start = workload.rereads.len();
-        read.push(record);
-    }
+    go_back_for_skipped(&mut read, appended, lanes, workload.rereads.len() + 1);
     read
+}
+
+/// Reads each partition on from the first record that was jumped over. A reader that never does loses those itself.
+fn go_back_for_skipped(read: &mut Vec<Delivered>, appended: Vec<Delivered>, lanes: usize, start: usize) {
+    let (mut has_begun, mut has_skipped) = (vec![false; lanes], vec![false; lanes]);
+    for mut record in appended {
+        let lane = record.truth.lane;
+        has_begun[lane] |= record.truth.is_reread;
+        has_skipped[lane] |= has_begun[lane] && !record.truth.is_reread;
+        record.truth.start = start;
+        read.extend(has_skipped[lane].then_some(record));
+    }
 }
 
 fn in_bursts(records: Vec<Delivered>, lanes: usize, random: &mut Rng) -> Vec<Delivered> {

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::log::{Event, Kind};
+use super::log::{BINLOG_SPAN, Event, Kind};
 use super::workload::SESSIONS;
 use super::{Action, Flavor, Keys, Workload};
 use crate::Place;
 
 const FIRST_ADDRESS: u64 = 100;
+
+/// A binlog that has got this far is rotated before the next transaction.
+const FULL_BINLOG: u64 = 140;
 
 pub struct Database<'a> {
     workload: &'a Workload,
@@ -96,8 +99,8 @@ impl<'a> Database<'a> {
                     (self.address, self.address, stamp.row)
                 }
             };
-            let (place, Event { transaction, file, time_ms, .. }) = (Place { commit, address }, stamp);
-            let event = Event { place, row, transaction, file, time_ms, ..event };
+            let (place, Event { transaction, time_ms, .. }) = (Place { commit, address }, stamp);
+            let event = Event { place, row, transaction, time_ms, ..event };
             self.log.push(event);
             if event.kind == Kind::Delete && self.workload.has_tombstones {
                 self.log.push(Event { kind: Kind::Tombstone, ..event });
@@ -140,17 +143,16 @@ impl<'a> Database<'a> {
     }
 
     fn next_transaction(&mut self) -> Event {
+        let has_binlog =
+            matches!(self.workload.flavor, Flavor::Mysql | Flavor::MysqlCompressed | Flavor::MysqlMisdating);
+        if has_binlog && self.address % BINLOG_SPAN > FULL_BINLOG {
+            self.address = self.address.next_multiple_of(BINLOG_SPAN) + FIRST_ADDRESS;
+        }
         self.address += 1;
         self.transactions += 1;
         self.time_ms += u64::from(self.transactions % 3);
         let place = Place { commit: self.address, address: self.address };
-        Event {
-            place,
-            transaction: self.transactions,
-            file: self.address / 64,
-            time_ms: self.time_ms,
-            ..Event::default()
-        }
+        Event { place, transaction: self.transactions, time_ms: self.time_ms, ..Event::default() }
     }
 
     /// Sets a row, or deletes it. Where keys are not unique, every write is an insert.

@@ -2,7 +2,7 @@
 
 use floodmark::record::Headers;
 
-use super::log::{Event, Kind};
+use super::log::{BINLOG_SPAN, Event, Kind};
 use super::{Flavor, Workload};
 
 /// What differs between one sending of an event and another.
@@ -101,7 +101,7 @@ fn own_fields(flavor: Flavor, event: &Event, sending: Sending) -> String {
             format!(r#""connector":"postgresql","ts_ms":{time_ms},"sequence":"[{commit},\"{address}\"]","lsn":{lsn}"#)
         }
         Flavor::Mysql | Flavor::MysqlCompressed | Flavor::MysqlMisdating => {
-            let (file, pos) = (event.file, (address - 64 * event.file) * 200);
+            let (file, pos) = (1 + address / BINLOG_SPAN, address % BINLOG_SPAN * 200);
             // The connector misdates only without GTIDs.
             let gtid =
                 if flavor == Flavor::MysqlMisdating { "null".into() } else { format!(r#""u:{}""#, event.transaction) };

@@ -2,6 +2,9 @@
 
 use crate::{Effect, Place};
 
+/// Each of MySQL's binlogs has this many addresses, which is more than any transaction needs.
+pub const BINLOG_SPAN: u64 = 100_000;
+
 /// What kind of record an event becomes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -30,8 +33,6 @@ pub struct Event {
     /// Its number in its statement, where the connector gives that.
     pub row: u32,
     pub transaction: u32,
-    /// The number of MySQL's binlog, which changes only between transactions.
-    pub file: u64,
     pub time_ms: u64,
     pub is_unreadable: bool,
     pub is_misdated: bool,

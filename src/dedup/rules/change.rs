@@ -148,10 +148,12 @@ impl Case<'_> {
         }
         let history = self.row_history(source, row, address)?;
         let rewound_at = self.source(source).rewind.map(|rewind| rewind.began);
+        // A copy that first went to another partition looks new too. Only a whole visit shows the true order.
+        let may_be_overtaken = was_doubtful || may_have_moved && self.source(source).visit.is_from_below;
         let is_in_doubt = is_premature
             || earlier.clock() < self.standing().keyed_doubt_before
             || history.is_some_and(|history| history.casts_doubt_on(earlier.clock(), rewound_at))
-            || was_doubtful && history.is_some_and(|history| history.comes_before(earlier.fingerprint));
+            || may_be_overtaken && history.is_some_and(|history| history.comes_before(earlier.fingerprint));
         if !is_in_doubt {
             return Ok(self.repeat_of(earlier));
         }
