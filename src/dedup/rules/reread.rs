@@ -45,7 +45,8 @@ impl Case<'_> {
     ) -> Result<Option<Verdict>, StateError> {
         let is_listed = self.partition().number.is_some() && self.settings.strategy.keeps_ledger();
         let Some(offset) = self.offset.filter(|&offset| offset >= 0 && is_listed) else {
-            self.footing = Footing::Unknown;
+            // A depth of 0 says that the reader never goes back.
+            self.footing = if self.settings.reread_depth == 0 { Footing::Onward } else { Footing::Unknown };
             return Ok(None);
         };
         let digest = (self.settings.reread_depth > 0).then(digest);
