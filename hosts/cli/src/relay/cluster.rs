@@ -160,11 +160,6 @@ impl Cluster {
         offsets_seen_by(&self.probe, partitions, which)
     }
 
-    /// Returns the partitions that the group's members have, unless it is in the middle of a rebalance.
-    pub fn assigned_partitions(&self) -> Result<Option<BTreeSet<Partition>>> {
-        native::assigned_partitions(self.probe.client(), &self.group, PATIENCE).context("cannot look at the group")
-    }
-
     pub fn has_members(&self) -> Result<bool> {
         let groups = self.probe.fetch_group_list(Some(&self.group), PATIENCE).context("cannot look at the group")?;
         Ok(groups.groups().iter().any(|group| !matches!(group.state(), "Empty" | "Dead")))

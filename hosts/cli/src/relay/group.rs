@@ -85,6 +85,14 @@ impl Member {
         self.0.subscribe(&Vec::from_iter(inputs.keys().map(String::as_str)))
     }
 
+    /// Returns the partitions that all the group's members have, unless it is in the middle of a rebalance.
+    ///
+    /// After a broker's restart, a client can wait for good on the coordinator that it has cached. A member's client
+    /// is made anew after each setback, so it is the one to ask.
+    pub fn assigned_to_any(&self, group: &str) -> Result<Option<BTreeSet<Partition>>> {
+        native::assigned_partitions(self.0.client(), group, PATIENCE).context("cannot look at the group")
+    }
+
     /// Returns the next records. They are void if [`Self::take_rebalance`] then has something.
     pub fn gather(&self) -> Result<Vec<BorrowedMessage<'_>>> {
         let (mut records, mut bytes, deadline) = (Vec::new(), 0, Instant::now() + LINGER);

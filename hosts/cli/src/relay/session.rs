@@ -85,7 +85,7 @@ impl<'a> Session<'a> {
 
     /// Says whether some member has each partition of the inputs, or a rebalance is about to see to that.
     fn is_covered(&self) -> Result<bool> {
-        let Some(assigned) = self.relay.cluster.assigned_partitions()? else { return Ok(true) };
+        let Some(assigned) = self.member.assigned_to_any(&self.relay.cluster.group)? else { return Ok(true) };
         let has_all =
             |(name, topic): (&String, &Topic)| (0..topic.partitions).all(|it| assigned.contains(&(name.clone(), it)));
         Ok(self.inputs.iter().all(has_all))
