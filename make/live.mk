@@ -14,6 +14,7 @@ need-live: need-python
 broken-relay: dist/floodmark
 	@mkdir -p target/live
 	cargo build $(RELEASE) --bin floodmark --features floodmark-cli/broken-on-purpose
+	rm -f target/live/floodmark-broken
 	mv target/release/floodmark target/live/floodmark-broken
 	cargo build $(RELEASE) --bin floodmark
 
