@@ -7,21 +7,21 @@ export FLOODMARK_PYTHON := $(PYTHON_BIN)/python
 .PHONY: need-redis need-jq need-node need-shellcheck need-python
 
 need-redis:
-	@scripts/need redis-server redis-server redis-server
-	@scripts/need openssl openssl openssl
+	@tools/scripts/need redis-server redis-server redis-server
+	@tools/scripts/need openssl openssl openssl
 
 need-jq:
-	@scripts/need jq jq jq
+	@tools/scripts/need jq jq jq
 
 need-node:
-	@scripts/need npm nodejs npm
+	@tools/scripts/need npm nodejs npm
 
 need-shellcheck:
-	@scripts/need shellcheck shellcheck shellcheck
+	@tools/scripts/need shellcheck shellcheck shellcheck
 
 need-python:
-	@scripts/need python3 python python3-venv
-	@cmp -s scripts/requirements.txt "$(CACHE)/python/requirements.txt" || { \
+	@tools/scripts/need python3 python python3-venv
+	@cmp -s tools/scripts/requirements.txt "$(CACHE)/python/requirements.txt" || { \
 	  python3 -m venv --clear "$(CACHE)/python" \
-	  && "$(PYTHON_BIN)/pip" install -q --disable-pip-version-check -r scripts/requirements.txt \
-	  && cp scripts/requirements.txt "$(CACHE)/python/"; }
+	  && "$(PYTHON_BIN)/pip" install -q --disable-pip-version-check -r tools/scripts/requirements.txt \
+	  && cp tools/scripts/requirements.txt "$(CACHE)/python/"; }

@@ -3,15 +3,15 @@ EXTRA_LINTS += lint-licences
 .PHONY: dist test-archive test-install lint-licences
 
 dist: build need-jq ## Pack the program, modules, WIT, completions, manual pages and licences into dist/
-	scripts/package
+	tools/scripts/package
 
 test-archive: build need-jq
-	scripts/check-install archive
+	tools/scripts/check-install archive
 
 test-install: toolchain ## Check `cargo install --git` of the last commit; it compiles everything again
-	scripts/check-install cargo
+	tools/scripts/check-install cargo
 
 lint-licences: toolchain
-	@scripts/need cargo-deny cargo-deny "" || cargo install --locked cargo-deny
+	@tools/scripts/need cargo-deny cargo-deny "" || cargo install --locked cargo-deny
 	for manifest in Cargo.toml hosts/fluvio/Cargo.toml; do \
 	  cargo-deny --manifest-path $$manifest --workspace check --config deny.toml licenses || exit 1; done

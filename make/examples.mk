@@ -16,7 +16,7 @@ test-examples: build node-example need-python
 lint-python: need-python
 	"$(PYTHON_BIN)/ruff" format --check
 	"$(PYTHON_BIN)/ruff" check
-	"$(PYTHON_BIN)/mypy" --strict examples/python bench/peers
+	"$(PYTHON_BIN)/mypy" --strict examples/python tools/bench/peers
 
 lint-node: node-example
 	cd examples/node && npm run --silent lint

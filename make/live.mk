@@ -8,7 +8,7 @@ EXTRA_BENCHES += bench-relay
 .PHONY: need-live broken-relay test-live demo-live bench-relay relay-fixture lint-live
 
 need-live: need-python
-	@live/fetch
+	@host-tests/live/fetch
 
 # Only the program's own crate has the feature. The second build puts the sound program back in target/.
 broken-relay: dist/floodmark
@@ -19,16 +19,16 @@ broken-relay: dist/floodmark
 	cargo build $(RELEASE) --bin floodmark
 
 test-live: dist/floodmark broken-relay need-live ## Run the relay on real Kafka and Debezium, and kill them
-	"$(FLOODMARK_PYTHON)" -m pytest -p no:cacheprovider -v --tb=short live/tests $(LIVE)
+	"$(FLOODMARK_PYTHON)" -m pytest -p no:cacheprovider -v --tb=short host-tests/live/tests $(LIVE)
 
 demo-live: dist/floodmark need-live ## Start PostgreSQL, Debezium, Kafka and two relays, and kill each
-	@"$(FLOODMARK_PYTHON)" -m live.demo
+	@PYTHONPATH=host-tests "$(FLOODMARK_PYTHON)" -m live.demo
 
 bench-relay: dist/floodmark need-live ## Time the relay beside --strategy none, and its restore
-	"$(FLOODMARK_PYTHON)" -m live.bench $(LIVE)
+	PYTHONPATH=host-tests "$(FLOODMARK_PYTHON)" -m live.bench $(LIVE)
 
 relay-fixture: dist/floodmark need-live
-	"$(FLOODMARK_PYTHON)" -m live.fixture
+	PYTHONPATH=host-tests "$(FLOODMARK_PYTHON)" -m live.fixture
 
 lint-live: need-python
-	"$(PYTHON_BIN)/mypy" --strict --implicit-reexport --untyped-calls-exclude confluent_kafka live
+	"$(PYTHON_BIN)/mypy" --strict --implicit-reexport --untyped-calls-exclude confluent_kafka host-tests/live

@@ -23,7 +23,7 @@ pub mod record;
 pub mod store;
 pub mod watermarks;
 
-/// What the fuzzers in `fuzz/` hold against their oracles.
+/// What the fuzzers in `tests/fuzz/` hold against their oracles.
 #[cfg(fuzzing)]
 pub mod internals {
     pub use crate::envelope::{Envelope, Field, Shapes};

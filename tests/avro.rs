@@ -1,4 +1,4 @@
-//! Avro in written cases. `bench/tests/avro_oracle.rs` checks the decoder against `apache-avro`.
+//! Avro in written cases. `tools/bench/tests/avro_oracle.rs` checks the decoder against `apache-avro`.
 
 use floodmark::avro::{SchemaId, Schemas};
 use floodmark::dedup::{Filter, Reason, Settings};

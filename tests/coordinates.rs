@@ -10,7 +10,7 @@ use serde_json::Value;
 
 fn vectors(name: &str) -> Vec<Value> {
     let file =
-        std::fs::read_to_string(format!("{}/testdata/vectors/{name}.jsonl", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        std::fs::read_to_string(format!("{}/tests/data/vectors/{name}.jsonl", env!("CARGO_MANIFEST_DIR"))).unwrap();
     assert!(!file.is_empty());
     file.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }

@@ -1,4 +1,4 @@
-//! Dumps in which a real change looks much like a repeat: those in `testdata/loss/`, and more of each kind.
+//! Dumps in which a real change looks much like a repeat: those in `tests/data/loss/`, and more of each kind.
 
 use std::fs;
 use std::path::Path;
@@ -24,7 +24,7 @@ fn dropped(flags: &str, text: &str) -> Vec<usize> {
 
 #[test]
 fn each_dump_loses_nothing_and_drops_its_provable_repeats() {
-    let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/loss")).unwrap();
+    let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/loss")).unwrap();
     let is_dump = |path: &std::path::PathBuf| path.extension().is_some_and(|it| it == "jsonl" || it == "txt");
     let dumps: Vec<_> = files.map(|file| file.unwrap().path()).filter(is_dump).collect();
     assert_eq!(dumps.len(), 14);

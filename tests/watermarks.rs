@@ -84,7 +84,7 @@ fn oldest_ts(store: &mut Probe) -> Option<i64> {
 
 /// Hands `check` each vector's changes, printed answers and final `oldest`.
 fn for_each_vector(check: impl Fn(Vec<Change>, Vec<&str>, Option<i64>)) {
-    let directory = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/vectors/watermarks");
+    let directory = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/vectors/watermarks");
     let files = fs::read_dir(directory).unwrap().map(|file| file.unwrap().path());
     let vectors: Vec<_> = files.filter(|path| path.extension().unwrap() == "oldest").collect();
     assert!(!vectors.is_empty());

@@ -24,5 +24,5 @@ jobs:
             ~/.cargo/registry
             ~/.cache/floodmark
             target
-          key: ${{ runner.os }}-${{ hashFiles('**/Cargo.lock', 'scripts/requirements.txt') }}
+          key: ${{ runner.os }}-${{ hashFiles('**/Cargo.lock', 'tools/scripts/requirements.txt') }}
       - run: .ci/run

@@ -8,7 +8,7 @@ use wasmtime::{Engine, Store};
 use self::exports::floodmark::cdc::dedup;
 use self::floodmark::cdc::{store, types};
 
-wasmtime::component::bindgen!({ path: "../testdata/state/wit-0.1.0", world: "floodmark" });
+wasmtime::component::bindgen!({ path: "../tests/data/state/wit-0.1.0", world: "floodmark" });
 
 struct OldHost(::floodmark::store::MemoryStore);
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 HOST = "127.0.0.1"
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 DEADLINE_SECONDS = 180
 
 T = TypeVar("T")

@@ -14,7 +14,7 @@ pub const SOURCES: [&str; 5] = ["src", "wit", "Cargo.toml", "Cargo.lock", ".carg
 
 /// Returns the root crate's directory.
 pub fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
 /// Builds the root crate with `feature`, and returns the component.

@@ -20,7 +20,7 @@ FLAGS = ("--strategy", "full", "--window", 12)
 
 
 def path(version: int) -> Path:
-    return ROOT / f"testdata/state/kafka-v{version}.json"
+    return ROOT / f"tests/data/state/kafka-v{version}.json"
 
 
 def save(group: Group) -> None:

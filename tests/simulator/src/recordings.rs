@@ -1,4 +1,4 @@
-//! The streams in `testdata/`, with the labels that say which records are repeats.
+//! The streams in `tests/data/`, with the labels that say which records are repeats.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
@@ -39,9 +39,9 @@ enum Effect {
 /// The rows that a sink holds, by topic and key.
 type Table<'a> = HashMap<(&'a str, &'a [u8]), &'a str>;
 
-/// Returns the path of a file or directory in `testdata/`.
+/// Returns the path of a file or directory in `tests/data/`.
 pub fn testdata(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../data").join(path)
 }
 
 /// Returns every stream of JSON row changes: the recordings, their other dump formats, and the cases from reports.
@@ -59,9 +59,9 @@ pub fn avro_schemas() -> impl Iterator<Item = (i32, String)> {
     (1..=4).map(|id| (id, fs::read_to_string(testdata(&format!("captures/avro/pg-avro.schemas/{id}.avsc"))).unwrap()))
 }
 
-/// Returns the streams in one directory of `testdata/`, by name.
+/// Returns the streams in one directory of `tests/data/`, by name.
 pub fn of_directory(directory: &str) -> impl Iterator<Item = Recording> + use<> {
-    let files = fs::read_dir(testdata(directory)).expect("testdata is there").map(|file| file.unwrap().path());
+    let files = fs::read_dir(testdata(directory)).expect("tests/data is there").map(|file| file.unwrap().path());
     let labels: BTreeSet<_> = files.filter(|path| path.extension().is_some_and(|it| it == "repeats")).collect();
     assert!(!labels.is_empty(), "{directory} holds no recordings");
     labels.into_iter().map(|path| Recording::load(&path.with_extension("")))

@@ -50,9 +50,9 @@ impl Peer {
             (_, Form::Avro) => return None,
             (Self::Native, _) => vec!["target/release/native-peer", form, path],
             (Self::Redis, _) => vec!["target/release/native-peer", "--redis", form, path],
-            (Self::DuckDb, _) => vec![&python, "bench/peers/with_duckdb.py", form, path],
-            (Self::Python, _) => vec![&python, "bench/peers/with_orjson.py", form, path],
-            (Self::Jq, _) => vec!["jq", "-nrR", "--arg", "form", form, "-f", "bench/peers/with_jq.jq", path],
+            (Self::DuckDb, _) => vec![&python, "tools/bench/peers/with_duckdb.py", form, path],
+            (Self::Python, _) => vec![&python, "tools/bench/peers/with_orjson.py", form, path],
+            (Self::Jq, _) => vec!["jq", "-nrR", "--arg", "form", form, "-f", "tools/bench/peers/with_jq.jq", path],
         };
         let mut command = Command::new(words[0]);
         command.args(&words[1..]);

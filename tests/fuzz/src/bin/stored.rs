@@ -11,7 +11,7 @@ use floodmark::watermarks::{self, Delta, View};
 use serde::ser::{Serialize, SerializeTuple, Serializer};
 
 static DUMP: LazyLock<Dump> =
-    LazyLock::new(|| Dump::of(include_bytes!("../../../testdata/reports/sqlserver-bulk-key-update.jsonl")));
+    LazyLock::new(|| Dump::of(include_bytes!("../../../data/reports/sqlserver-bulk-key-update.jsonl")));
 
 static STATE: LazyLock<Vec<Pair>> = LazyLock::new(|| {
     let mut store = work_on(MemoryStore::default(), 0..3).unwrap();

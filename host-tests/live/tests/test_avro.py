@@ -12,7 +12,7 @@ from live.stack.kafka import Kafka, Record, by_partition
 from live.stack.process import HOST, ROOT
 from live.stack.relay import Group
 
-RECORDING = ROOT / "testdata/captures/avro/pg-avro"
+RECORDING = ROOT / "tests/data/captures/avro/pg-avro"
 
 
 class Registry(BaseHTTPRequestHandler):

@@ -1,7 +1,7 @@
 //! Avro schemas and values. The first line is a schema, and the rest is a value of it and of a recorded envelope.
 //!
 //! What decodes must be JSON, and an envelope that decodes must be readable. `apache-avro` is no oracle here, since false lengths
-//! make it allocate; `bench/tests/avro_oracle.rs` compares the two on sound values.
+//! make it allocate; `tools/bench/tests/avro_oracle.rs` compares the two on sound values.
 
 #![no_main]
 
@@ -11,7 +11,7 @@ use floodmark::record::Record;
 use floodmark::store::MemoryStore;
 use serde_json::value::RawValue;
 
-const ENVELOPE: &str = include_str!("../../../testdata/captures/avro/pg-avro.schemas/2.avsc");
+const ENVELOPE: &str = include_str!("../../../data/captures/avro/pg-avro.schemas/2.avsc");
 
 thread_local! {
     static SCHEMAS: std::cell::RefCell<Schemas> = Schemas::new(1 << 20).into();
