@@ -1,31 +1,28 @@
 //! The rules of floodmark. They do no I/O and read no clock; all state goes through [`store::Store`].
 //!
-//! A record goes one way: its bytes ([`record`]), its `envelope`, its position and fingerprint ([`change`]), and
-//! a verdict ([`dedup`]). [`watermarks`] and [`coordinates`] answer the two other questions about it.
+//! A record goes one way, and so do the imports: `read` finds the fields in a [`record`]'s bytes, [`change`] makes a
+//! position and a fingerprint of them, and [`dedup`] gives a verdict. [`watermarks`] and [`coordinates`] answer the
+//! two other questions about a record. `component` and [`brokers`] offer all this to hosts.
 
 #![cfg_attr(fuzzing, allow(missing_docs))]
 
-pub mod avro;
+pub mod brokers;
 pub mod change;
 #[cfg(feature = "component")]
 #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]
 mod component;
-mod connectors;
 pub mod coordinates;
 pub mod dedup;
-pub mod dump;
-mod envelope;
-mod json;
 pub mod limits;
-pub mod module;
-pub mod packed;
-pub mod record;
+mod read;
 pub mod store;
 pub mod watermarks;
+
+pub use read::{avro, dump, packed, record};
 
 /// What the fuzzers in `tests/fuzz/` hold against their oracles.
 #[cfg(fuzzing)]
 pub mod internals {
-    pub use crate::envelope::{Envelope, Field, Shapes};
-    pub use crate::json::{number, skip_value, unescape};
+    pub use crate::read::envelope::{Envelope, Field, Shapes};
+    pub use crate::read::json::{number, skip_value, unescape};
 }

@@ -4,10 +4,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{Fingerprint, Position};
-use crate::json::number;
-
-/// In a log that has GTIDs, an address is the number of a file, and then this many bits of a place in it.
-pub const POS_BITS: u32 = 36;
+use crate::read::json::number;
+use crate::read::position::POS_BITS;
 
 /// Says whether two addresses may be of one transaction on one server. No transaction spans two files.
 pub fn share_a_file(one: u64, other: u64) -> bool {

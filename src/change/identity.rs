@@ -4,11 +4,11 @@ use super::listed::{Kind, Listed, SAID};
 use super::origin::Origins;
 use super::rest::Whole;
 use super::{Change, Event, Locator, Naming, Operation, Position, outbox};
-use crate::connectors;
-use crate::envelope::{Field, Form, SERVER_HEADER};
-use crate::json::{self, number};
 use crate::limits::MAX_IGNORED;
-use crate::record::Headers;
+use crate::read::connectors;
+use crate::read::envelope::{Field, Form, SERVER_HEADER};
+use crate::read::json::{self, number};
+use crate::read::record::Headers;
 
 /// What names a change in a stream that floodmark does not know. A record that lacks it is read as any other.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -2,8 +2,8 @@
 
 use super::outbox::RUN_HEADER;
 use super::{Locator, locator};
-use crate::json;
-use crate::record::{Headers, Record};
+use crate::read::json;
+use crate::read::record::{Headers, Record};
 
 /// These members show what kind of record a value is, so they stay, as nulls.
 const TELLTALES: [&[u8]; 4] = [b"event_count", b"data_collections", b"databaseName", b"specversion"];

@@ -1,8 +1,8 @@
 //! What a record's key says, without the parts that an upgrade may change.
 
-use crate::avro::Frame;
-use crate::envelope;
-use crate::record::Record;
+use crate::read::avro::Frame;
+use crate::read::envelope;
+use crate::read::record::Record;
 
 /// What `kcat -Z` prints for a record that has no key.
 const PRINTED_NULL: &[u8] = b"NULL";

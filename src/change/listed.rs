@@ -1,8 +1,8 @@
 //! The members that a change's name holds, or leaves out on purpose. Every other member is hashed as it is written.
 
 use super::origin::TABLE_FIELDS;
-use crate::connectors::Connector;
-use crate::envelope::{Field, TRANSACTION_MEMBERS};
+use crate::read::connectors::Connector;
+use crate::read::envelope::{Field, TRANSACTION_MEMBERS};
 
 /// The connector's own clock, at the top of an envelope.
 pub const CLOCKS: &[&str] = &["ts_ms", "ts_us", "ts_ns"];

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::json;
-use crate::record::Headers;
+use crate::read::json;
+use crate::read::record::Headers;
 
 const HEADER_PREFIX: &str = "header:";
 const MAX_BYTES: usize = 1_024;

@@ -1,5 +1,6 @@
 //! From a record's fields to what happened in the database: a position and a fingerprint.
 
+mod event;
 mod fingerprint;
 mod gtid;
 mod identity;
@@ -7,9 +8,9 @@ mod ignoring;
 mod key;
 mod listed;
 mod locator;
+mod naming;
 mod origin;
 mod outbox;
-mod position;
 mod reader;
 mod rest;
 mod row;
@@ -17,133 +18,14 @@ mod rowless;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use event::{Change, Event, Identified, Reading};
+pub use event::{Decoded, Operation};
 pub(crate) use fingerprint::{Fingerprint, HashKey, RowId};
-pub(crate) use gtid::{Gtid, POS_BITS, share_a_file};
+pub(crate) use gtid::{Gtid, share_a_file};
 pub use identity::Identity;
 pub use locator::Locator;
+pub(crate) use naming::Naming;
 pub(crate) use outbox::RUN_HEADER;
-pub use position::Position;
-pub(crate) use reader::{Naming, Reader};
+pub(crate) use reader::Reader;
 
-/// What a change does to its row.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Operation {
-    /// An insert, an update, or a snapshot's read.
-    Write,
-    /// A delete, which a tombstone may follow.
-    Delete,
-    /// A truncate, which has no row and affects them all.
-    Truncate,
-}
-
-/// A change that the caller has decoded itself.
-#[derive(Debug, Clone, Copy)]
-pub struct Decoded<'a> {
-    /// Names the log that the position belongs to.
-    pub source: &'a str,
-    /// Its place in that log.
-    pub position: Position,
-    /// What it does.
-    pub operation: Operation,
-    /// What it says: bytes that are the same in a copy, and differ between two changes wherever they can.
-    pub content: &'a [u8],
-}
-
-/// A change, reduced to what the rules need.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Change {
-    pub fingerprint: Fingerprint,
-    pub source: u64,
-    pub position: Position,
-    pub time_ms: Option<i64>,
-    pub operation: Operation,
-    /// Its key can really say the same twice running. Nearly any key can: it may name several rows, or its record may
-    /// show only a part of the change.
-    pub can_follow_itself: bool,
-    /// Its source keeps a partition's records in order, and not only each key's.
-    pub has_one_order: bool,
-    pub gtid: Option<Gtid>,
-    /// Stands for the server, if the fields that make `source` leave that open. Zero otherwise.
-    pub server: u64,
-}
-
-impl Change {
-    fn new(fingerprint: Fingerprint, source: u64, position: Position, operation: Operation) -> Self {
-        Self {
-            fingerprint,
-            source,
-            position,
-            time_ms: None,
-            operation,
-            can_follow_itself: true,
-            has_one_order: true,
-            gtid: None,
-            server: 0,
-        }
-    }
-
-    /// Parts a server's changes from those of others on its topic, in source and in name.
-    #[inline]
-    fn on_server(self, server: u64) -> Self {
-        let fingerprint = Fingerprint { family: self.fingerprint.family ^ server, ..self.fingerprint };
-        Self { fingerprint, source: self.source ^ server, server: self.server ^ server, ..self }
-    }
-
-    /// Returns it as it would be read if its record named no server. Format version 1 stored it so.
-    pub fn without_server(self) -> Self {
-        self.on_server(self.server)
-    }
-}
-
-/// An event that has an id, and no position.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Identified {
-    pub name: Fingerprint,
-    /// Stands for the connector's task that sent it.
-    pub source: u64,
-    /// Stands for one run of that task, from a start to a stop.
-    pub run: Option<u64>,
-}
-
-/// What a record turned out to be.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Event {
-    Change(Change),
-    /// A record without a value. If no delete comes before it, its headers may make it the delete.
-    Tombstone(Option<Change>),
-    /// The beginning or end of a transaction, or a logical message. It has no twins, and no row.
-    Marker(Fingerprint),
-    Identified(Identified),
-    /// A snapshot's read without a position, which shows its row as it is now.
-    Snapshot,
-    Heartbeat,
-    NoPosition,
-    UnknownConnector,
-    UnknownSchema,
-    NoProof,
-    Unreadable,
-}
-
-impl Event {
-    /// Adds a further part of the record to its name. Out of line it would take a vector, which Redpanda refuses.
-    #[inline(always)]
-    fn with(mut self, part: Option<Fingerprint>) -> Self {
-        if let Self::Change(Change { fingerprint: name, .. })
-        | Self::Tombstone(Some(Change { fingerprint: name, .. }))
-        | Self::Marker(name)
-        | Self::Identified(Identified { name, .. }) = &mut self
-        {
-            *name = name.with(part);
-        }
-        self
-    }
-}
-
-/// A record, reduced to what the rules need.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Reading {
-    pub row: Option<RowId>,
-    /// See [`Naming::has_former_rows`].
-    pub former_row: Option<RowId>,
-    pub event: Event,
-}
+pub use crate::read::position::Position;

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::fingerprint::{Fingerprint, HashKey};
-use crate::connectors::{self, Connector};
-use crate::envelope::{Envelope, Field, FieldSet};
+use crate::read::connectors::{self, Connector};
+use crate::read::envelope::{Envelope, Field, FieldSet};
 
 pub const TABLE_FIELDS: [Field; 5] = [Field::Db, Field::Schema, Field::Table, Field::Collection, Field::Namespace];
 

@@ -4,10 +4,10 @@ use memchr::memmem;
 
 use super::fingerprint::HashKey;
 use super::{Event, Identified, Naming};
-use crate::avro::Frame;
-use crate::envelope::{self, SERVER_HEADER};
-use crate::json;
-use crate::record::{Headers, Record};
+use crate::read::avro::Frame;
+use crate::read::envelope::{self, SERVER_HEADER};
+use crate::read::json;
+use crate::read::record::{Headers, Record};
 
 const TASK_HEADER: &[u8] = b"__debezium.context.taskId";
 pub const RUN_HEADER: &[u8] = b"__debezium.context.runId";

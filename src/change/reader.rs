@@ -1,50 +1,15 @@
 //! Reads a record as a change. A change is its position and all that it says, but for what is known to differ in a copy.
 
-use super::fingerprint::{Fingerprint, Fingerprinter, HashKey};
 use super::identity::Subject;
 use super::ignoring::Scratch;
 use super::key::Key;
 use super::origin::Origins;
 use super::rest::{self, Whole};
-use super::{Change, Decoded, Event, Identity, Locator, Operation, Position, Reading, outbox, row, rowless};
-use crate::avro::{Decoder, Failure, Frame, Schemas};
-use crate::envelope::{Envelope, Field, Form, HeaderFields, Shapes};
-use crate::record::{Headers, Record};
-use crate::{connectors, dump};
-
-/// Stands in for the partition in the name of a change that can land on any.
-const ANY_PARTITION: u64 = u64::MAX;
-
-/// What, beside the record, goes into the names of one partition's changes.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Naming {
-    pub key: HashKey,
-    /// The topic's number in this filter, which only selects its shapes.
-    pub topic: usize,
-    pub partition: u64,
-    pub truncates_by_partition: bool,
-    /// The filter keeps all 128 bits of a name, so the position can lie in one half, and the GTID in the other.
-    pub uses_gtids: bool,
-    /// The partition has entries of format version 1, in which a row's id depends on its partition.
-    pub has_former_rows: bool,
-}
-
-impl Naming {
-    #[inline(always)]
-    fn reading(&self, key: Key<'_>, event: Event) -> Reading {
-        let former_row = if self.has_former_rows { self.key.row(self.partition, key.former_row) } else { None };
-        Reading { row: self.key.row(0, key.row), former_row, event }
-    }
-
-    #[inline(always)]
-    pub(super) fn hasher(&self, operation: Operation, position: &Position, key: &[u8]) -> Fingerprinter {
-        let is_shared = operation == Operation::Truncate && !self.truncates_by_partition;
-        let mut hasher = self.key.hasher();
-        hasher.word(if is_shared { ANY_PARTITION } else { self.partition });
-        hasher.word(position.address).word(position.tie).bytes(key);
-        hasher
-    }
-}
+use super::{Change, Decoded, Event, Fingerprint, Identity, Locator, Naming, Reading, outbox, row, rowless};
+use crate::read::avro::{Decoder, Failure, Frame, Schemas};
+use crate::read::envelope::{Envelope, Field, Form, HeaderFields, Shapes};
+use crate::read::record::{Headers, Record};
+use crate::read::{connectors, dump};
 
 /// Reads records, and keeps what makes the next one quick to read.
 #[derive(Debug)]

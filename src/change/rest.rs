@@ -4,10 +4,10 @@
 
 use super::fingerprint::{Fingerprint, HashKey};
 use super::listed::{CLOCKS, Level, Listed};
-use crate::avro::{self, Frame, Schemas};
-use crate::envelope::{Envelope, Field, FlatMember, Form, TRANSACTION_MEMBERS};
-use crate::json;
-use crate::record::{Headers, Record};
+use crate::read::avro::{self, Frame, Schemas};
+use crate::read::envelope::{Envelope, Field, FlatMember, Form, TRANSACTION_MEMBERS};
+use crate::read::json;
+use crate::read::record::{Headers, Record};
 
 type Members<'a> = [(&'a [u8], &'a [u8])];
 

@@ -4,8 +4,8 @@ use super::listed::{Kind, Listed};
 use super::origin::Origin;
 use super::rest::{Unreadable, Whole};
 use super::{Change, Event, Gtid, Naming, Operation, rowless};
-use crate::connectors::KeyFinding;
-use crate::envelope::{Envelope, Field, Form};
+use crate::read::connectors::KeyFinding;
+use crate::read::envelope::{Envelope, Field, Form};
 
 #[inline(always)]
 pub fn change(whole: &Whole<'_>, origin: &Origin, key: &[u8], naming: &Naming) -> Result<Event, Unreadable> {

@@ -4,8 +4,8 @@ use super::listed::{Kind, Listed};
 use super::origin::Origin;
 use super::rest::{Unreadable, Whole};
 use super::{Change, Event, Naming, Operation, Position};
-use crate::envelope::{Envelope, Field, SERVER_HEADER};
-use crate::json;
+use crate::read::envelope::{Envelope, Field, SERVER_HEADER};
+use crate::read::json;
 
 /// Databases, tablets and servers that share a topic can use one id, so all else that a marker says counts too.
 #[inline(never)]

@@ -4,8 +4,8 @@
 mod samples;
 
 use super::*;
-use crate::avro::Schemas;
-use crate::record::{Headers, Record};
+use crate::read::avro::Schemas;
+use crate::read::record::{Headers, Record};
 
 /// What the release with format version 1 gives, under a key of zeros.
 const FAMILIES: &[(&str, u64)] = &[

@@ -1,6 +1,6 @@
 //! Exports [`crate::coordinates`].
 
-use super::exports::floodmark::cdc::coordinates as wit;
+use super::bindings::exports::floodmark::cdc::coordinates as wit;
 use super::{Component, Error};
 use crate::coordinates::{self, Coordinate, CoordinateError, Fields, Position};
 

@@ -1,6 +1,6 @@
 //! The store that the host provides through `wit/store.wit`.
 
-use super::floodmark::cdc::store as imported;
+use super::bindings::floodmark::cdc::store as imported;
 use crate::store::{Pair, Store, StoreError, Write};
 
 pub struct HostStore;

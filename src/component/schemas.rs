@@ -1,12 +1,12 @@
-//! Exports [`crate::avro::Schemas`].
+//! Exports [`crate::read::avro::Schemas`].
 
 use std::cell::RefCell;
 
-use super::exports::floodmark::cdc::schemas as wit;
+use super::bindings::exports::floodmark::cdc::schemas as wit;
 use super::{Component, Error};
-use crate::avro::{SchemaId, Schemas};
 use crate::limits::MAX_PLANS_BYTES;
-use crate::record::Record;
+use crate::read::avro::{SchemaId, Schemas};
+use crate::read::record::Record;
 
 thread_local! {
     static SUPPLY: RefCell<Supply> =

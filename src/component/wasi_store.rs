@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::wasi::keyvalue::store as imported;
+use super::bindings::wasi::keyvalue::store as imported;
 use crate::store::{Bucket, Pair, Store, StoreError, Unordered, Write};
 
 thread_local! {

@@ -1,10 +1,10 @@
 //! Exports [`crate::watermarks`].
 
-use super::exports::floodmark::cdc::watermarks as wit;
+use super::bindings::exports::floodmark::cdc::watermarks as wit;
 use super::{BrokerRecord, Component, Error, HostStore, Supply, with_record};
 use crate::limits::{MAX_NAME_BYTES, MAX_VIEW_KEY_BYTES};
-use crate::packed;
-use crate::record::Record;
+use crate::read::packed;
+use crate::read::record::Record;
 use crate::watermarks::{self, Change, Delta, KeyValue, Partition, Reader, Reading, View, ViewSummary, Watermark};
 
 impl wit::Guest for Component {

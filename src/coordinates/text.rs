@@ -5,8 +5,9 @@ use std::fmt;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::{DecodeError, Engine, alphabet};
 
+use super::coordinate::UNDEFINED_SEQUENCE_ID;
 use super::java::{self, Reader};
-use super::{Coordinate, CoordinateError, Position, UNDEFINED_SEQUENCE_ID, varint};
+use super::{Coordinate, CoordinateError, Position, varint};
 
 const STREAM_HEADER: &[u8] = b"\xac\xed\x00\x05";
 /// The position's class with its serialVersionUID, and its superclass up to its own.
@@ -70,42 +71,47 @@ impl fmt::Display for CutShort {
     }
 }
 
-pub(super) fn encode(coordinate: &Coordinate, version: Version) -> Result<String, CoordinateError> {
-    let Coordinate { topic, partition, position, .. } = coordinate;
-    let place = [java::utf(topic, "the topic")?, partition.to_be_bytes().into()].concat();
-    let bytes = position.to_bytes();
-    let position = [varint::encode(position.type_id().into()), varint::encode(bytes.len() as i64), bytes].concat();
-    let stream = [
-        STREAM_HEADER,
-        &java::blocks(&place),
-        CLASSES,
-        &AVRO_UID,
-        CLASSES_END,
-        &java::blocks(&position),
-        OBJECT_END,
-        &java::blocks(&encode_tail(coordinate, version)?),
-    ];
-    Ok(BASE64.encode(stream.concat()))
+impl Coordinate {
+    /// Returns the text that Venice writes in that version.
+    ///
+    /// It fails rather than drop a sequence id, which only version 3 can hold.
+    pub fn encode(&self, version: Version) -> Result<String, CoordinateError> {
+        let (topic, partition, position) = (self.topic(), self.partition(), self.position());
+        let place = [java::utf(topic, "the topic")?, partition.to_be_bytes().into()].concat();
+        let bytes = position.to_bytes();
+        let position = [varint::encode(position.type_id().into()), varint::encode(bytes.len() as i64), bytes].concat();
+        let stream = [
+            STREAM_HEADER,
+            &java::blocks(&place),
+            CLASSES,
+            &AVRO_UID,
+            CLASSES_END,
+            &java::blocks(&position),
+            OBJECT_END,
+            &java::blocks(&encode_tail(self, version)?),
+        ];
+        Ok(BASE64.encode(stream.concat()))
+    }
 }
 
 /// Returns what versions 2 and 3 add after the position.
 fn encode_tail(coordinate: &Coordinate, version: Version) -> Result<Vec<u8>, CoordinateError> {
     let number = version as i16;
-    if coordinate.sequence_id.is_some() && version < Version::V3 {
+    if coordinate.sequence_id().is_some() && version < Version::V3 {
         return Err(CoordinateError::Invalid(format!(
             "version {number} holds no sequence id; drop it, or use version 3"
         )));
     }
     let mut tail = Vec::new();
     if version >= Version::V2 {
-        let factory = coordinate.factory().or(coordinate.position.built_in_factory()).ok_or_else(|| {
+        let factory = coordinate.factory().or(coordinate.position().built_in_factory()).ok_or_else(|| {
             CoordinateError::Invalid(format!("in version {number}, a plug-in's position needs its factory's name"))
         })?;
         tail.extend(number.to_be_bytes());
         tail.extend(java::utf(factory, "the factory")?);
     }
     if version >= Version::V3 {
-        tail.extend(coordinate.sequence_id.unwrap_or(UNDEFINED_SEQUENCE_ID).to_be_bytes());
+        tail.extend(coordinate.sequence_id().unwrap_or(UNDEFINED_SEQUENCE_ID).to_be_bytes());
     }
     Ok(tail)
 }

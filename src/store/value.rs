@@ -3,10 +3,8 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+pub use super::interface::FORMAT_VERSION;
 use super::{StateError, Write, key};
-
-/// The first byte of every value that this release writes.
-pub const FORMAT_VERSION: u8 = 2;
 
 /// Returns the step that stores `value` at `key`.
 pub fn put(key: Vec<u8>, value: &impl Serialize) -> Write {

@@ -111,3 +111,12 @@ impl From<&str> for KeyValue {
         Self::Text(value.into())
     }
 }
+
+/// A partition and the newest source time that it has applied.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Watermark {
+    /// The time.
+    pub source_ts: i64,
+    /// The partition.
+    pub partition: Partition,
+}

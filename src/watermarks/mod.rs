@@ -27,6 +27,6 @@ mod view;
 
 pub use decision::{Marks, decide};
 pub(crate) use delta::is_within_limit;
-pub use delta::{Change, Delta, KeyValue, NotANumber, Number, Partition};
+pub use delta::{Change, Delta, KeyValue, NotANumber, Number, Partition, Watermark};
 pub use reader::{Reader, Reading, Unsuppressible};
-pub use view::{View, ViewSummary, Watermark, views};
+pub use view::{View, ViewSummary, views};

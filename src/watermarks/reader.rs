@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use super::row::Row;
 use super::{Change, Delta, Partition};
-use crate::avro::{Decoder, Failure, Frame, Schemas};
-use crate::connectors::{self, Connector, OldRows};
-use crate::envelope::{Envelope, Field, Form, HeaderFields, Shapes};
-use crate::record::Record;
+use crate::read::avro::{Decoder, Failure, Frame, Schemas};
+use crate::read::connectors::{self, Connector, OldRows};
+use crate::read::envelope::{Envelope, Field, Form, HeaderFields, Shapes};
+use crate::read::record::Record;
 
 /// Why a record cannot be suppressed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, thiserror::Error)]

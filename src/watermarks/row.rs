@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 
 use super::{KeyValue, Partition, lines};
-use crate::envelope::without_branch;
-use crate::json;
+use crate::read::envelope::without_branch;
+use crate::read::json;
 
 /// What Debezium writes for a large value that the log left out: as text, and as Base64.
 const UNAVAILABLE: [&str; 2] = ["__debezium_unavailable_value", "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="];

@@ -2,21 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Change, Delta, Partition, decide, layout};
+use super::{Change, Delta, Partition, Watermark, decide, layout};
 use crate::store::{self, Key, Space, StateError, Store, StoreError, Write, value};
 
 /// How many entries `oldest` reads at first, and then if a torn write has left that one behind.
 const OLDEST_READS: [u32; 2] = [1, 64];
 const VIEWS_PER_PAGE: u32 = 256;
-
-/// A partition and the newest source time that it has applied.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Watermark {
-    /// The time.
-    pub source_ts: i64,
-    /// The partition.
-    pub partition: Partition,
-}
 
 /// How a view stands.
 #[derive(Debug, Clone, PartialEq, Eq)]

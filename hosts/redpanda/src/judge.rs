@@ -1,9 +1,9 @@
 //! The filter or the suppressor, sized to the budget, and kept from any record that would break it.
 
 use floodmark::avro::SchemaId;
+use floodmark::brokers::{Outcome, Settings, Suppressor, footprint};
 use floodmark::dedup::Reason;
 use floodmark::dedup::unpartitioned::Filter;
-use floodmark::module::{Outcome, Settings, Suppressor, footprint};
 use floodmark::record::{Headers, Record};
 
 use crate::abi::Batch;

@@ -2,8 +2,8 @@
 
 use std::convert::Infallible;
 
+use floodmark::brokers::{Broker, Outcome, Settings, Summary};
 use floodmark::dedup::Reason;
-use floodmark::module::{Broker, Outcome, Settings, Summary};
 use floodmark::record::Record;
 
 use crate::abi::{self, Batch, Place, Topic};

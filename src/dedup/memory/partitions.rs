@@ -11,8 +11,8 @@ use super::source::Source;
 use crate::change::{HashKey, Naming};
 use crate::dedup::Settings;
 use crate::dedup::stored::Saved;
-use crate::json::has_at;
 use crate::limits::{MAX_NAME_BYTES, MAX_PARTITIONS, MAX_SOURCES, MAX_SOURCES_PER_PARTITION};
+use crate::read::json::has_at;
 
 #[derive(Debug)]
 pub struct Partitions {

@@ -1,0 +1,79 @@
+//! The most memory that reading a record can take.
+//!
+//! In WebAssembly a failed allocation is a trap, and a trap stalls a partition for good. So a module with little
+//! memory weighs each record first, and passes unread whatever it could not afford to read.
+
+use crate::read::avro::{FRUGAL_JSON_BYTES, Frame};
+use crate::read::json::{skip_value, skip_whitespace};
+use crate::read::record::Record;
+
+/// A member's place in the reader's lists, each of which may just have doubled.
+const MEMBER_BYTES: usize = 160;
+/// The shortest member is `"":0,`.
+const FEWEST_MEMBER_BYTES: usize = 5;
+/// A list that doubles can be half empty, and leave holes as large as itself behind.
+const GROWTH: usize = 4;
+/// A frugal reader copies no value that is longer.
+const MAX_COPIED_BYTES: usize = 8 << 10;
+/// A schema's wrapper, the envelope, and `source`; or a CloudEvent's `data` and its payload.
+const OPENED_LEVELS: usize = 4;
+
+/// Returns a bound for reading a record as a change. Up to `enough`, it spares the work of making that bound close.
+#[inline]
+pub fn of_change(record: &Record<'_>, enough: usize) -> usize {
+    let value = record.value;
+    let by_length = value.len().saturating_mul(MEMBER_BYTES / FEWEST_MEMBER_BYTES + GROWTH);
+    if by_length <= enough {
+        return by_length;
+    }
+    if Frame::of_value(record).is_some() {
+        // Its rows are copied, or it is turned into a short JSON text.
+        return value.len().saturating_add(FRUGAL_JSON_BYTES).saturating_mul(GROWTH);
+    }
+    // The parser keeps a byte for each open bracket.
+    let brackets = memchr::memchr2_iter(b'{', b'[', value).count();
+    of_object(value, OPENED_LEVELS).map_or(by_length, |bytes| bytes.saturating_add(GROWTH * brackets))
+}
+
+/// Returns a bound for reading a record's columns as well, which copies its rows and its key.
+pub fn of_columns(record: &Record<'_>, enough: usize) -> usize {
+    let copied = [record.key, record.value].map(|text| {
+        let members = memchr::memchr_iter(b':', text).count() + memchr::memmem::find_iter(text, b"\\u003").count();
+        text.len().saturating_mul(2 * GROWTH).saturating_add(members.saturating_mul(MEMBER_BYTES))
+    });
+    copied.into_iter().fold(of_change(record, enough), usize::saturating_add)
+}
+
+/// Returns a bound for compiling an Avro schema.
+pub fn of_schema(text: &str) -> usize {
+    const ITEM_BYTES: usize = 64;
+    const NAMED_TYPE_BYTES: usize = 700;
+    let items = memchr::memchr2_iter(b',', b'[', text.as_bytes()).count();
+    let named: usize = ["\"fields\"", "\"symbols\"", "\"size\""].iter().map(|word| text.matches(word).count()).sum();
+    (2 * text.len())
+        .saturating_add(items.saturating_mul(ITEM_BYTES))
+        .saturating_add(named.saturating_mul(NAMED_TYPE_BYTES))
+}
+
+/// Returns nothing if `text` is no object.
+fn of_object(text: &[u8], levels: usize) -> Option<usize> {
+    let mut at = skip_whitespace(text, 0);
+    let (mut bytes, mut copied, mut before_member) = (0_usize, text.len(), b'{');
+    while *text.get(at)? == before_member {
+        let name_at = skip_whitespace(text, at + 1);
+        let name = text.get(name_at..skip_value(text, name_at)?)?;
+        let value_at = skip_whitespace(text, skip_whitespace(text, name_at + name.len()) + 1);
+        let value = text.get(value_at..skip_value(text, value_at)?)?;
+        let may_be_opened = matches!(name, b"\"payload\"" | b"\"source\"" | b"\"data\"") || name.contains(&b'\\');
+        if levels > 1 && may_be_opened && value.starts_with(b"{") {
+            bytes = bytes.saturating_add(of_object(value, levels - 1)?);
+            // If it is not opened after all, it is copied like any other.
+            copied -= value.len().saturating_sub(MAX_COPIED_BYTES);
+        } else if value.len() > MAX_COPIED_BYTES {
+            copied -= value.len();
+        }
+        bytes = bytes.saturating_add(MEMBER_BYTES + name.len());
+        (at, before_member) = (skip_whitespace(text, value_at + value.len()), b',');
+    }
+    (text[at] == b'}').then(|| bytes.saturating_add(copied.saturating_mul(GROWTH)))
+}

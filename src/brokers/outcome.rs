@@ -1,0 +1,35 @@
+//! Pass or drop, for a module that deduplicates or suppresses.
+
+use crate::dedup::Reason;
+
+/// What a module makes of one record.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    /// It passes, or is dropped, for this reason.
+    Judged(Reason),
+    /// Some part of the view has to be recomputed for it.
+    Recompute,
+    /// Each of its view partitions has seen something newer.
+    Suppressed,
+}
+
+impl Outcome {
+    /// Says whether the record belongs in the output.
+    #[inline]
+    pub fn passes(self) -> bool {
+        match self {
+            Self::Judged(reason) => reason.passes(),
+            Self::Recompute => true,
+            Self::Suppressed => false,
+        }
+    }
+
+    /// Returns the name that logs and headers use.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Judged(reason) => reason.name(),
+            Self::Recompute => "recompute",
+            Self::Suppressed => "suppressed",
+        }
+    }
+}

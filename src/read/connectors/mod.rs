@@ -1,0 +1,21 @@
+//! What each connector says about position. A connector is one file, and one line in `list.rs`.
+
+mod cockroachdb;
+mod connector;
+mod db2;
+mod informix;
+mod list;
+mod mariadb;
+mod mongodb;
+mod mysql;
+mod oracle;
+mod postgresql;
+mod spanner;
+mod sqlserver;
+mod ticdc;
+mod vitess;
+mod yugabytedb;
+
+pub use connector::{Connector, KeyFinding, OldRows};
+use connector::{USUAL, digest, grouped_hex, narrowed};
+pub use list::{gives_no_proof, of};

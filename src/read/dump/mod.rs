@@ -1,0 +1,22 @@
+//! Records as command-line tools print them: `kcat -J`, `rpk topic consume`, Kafka's console consumer, or bare values.
+//!
+//! Each record is recognised alone, so a dump may be joined anywhere. A line that fits no format is a bare value.
+//!
+//! ```
+//! let dump = floodmark::dump::Dump::of(b"Partition:2\tOffset:7\t{\"id\":1}\tnull\n");
+//! let record = dump.batch.get(0).unwrap();
+//! assert_eq!((record.partition, record.key, record.value), (Some(2), &b"{\"id\":1}"[..], &b""[..]));
+//! ```
+
+mod console;
+mod parser;
+mod split;
+#[cfg(test)]
+mod tests;
+mod unread;
+mod wrapper;
+
+pub use parser::{Dump, Parser, Place};
+pub use split::TooLong;
+pub(crate) use unread::unread_parts;
+pub(crate) use wrapper::MISSING_VALUE;

@@ -1,0 +1,96 @@
+//! Cuts a dump into records, and reads each in its own format.
+
+use std::ops::Range;
+
+use super::split::{self, TooLong};
+use super::{console, wrapper};
+use crate::read::packed::{Batch, Slot};
+
+/// Some records of a dump, and where each lies in its text.
+#[derive(Debug, Clone, Default)]
+pub struct Dump {
+    /// The records. One without an offset has minus its line number instead, which names it as the original of a repeat.
+    pub batch: Batch,
+    /// One for each record.
+    pub places: Vec<Place>,
+}
+
+/// Where a record lies in a dump.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Place {
+    /// Its text, with its line ending.
+    pub span: Range<usize>,
+    /// The number of its first line, from 1.
+    pub line: u64,
+    /// Its format has a place for a key.
+    pub shows_key: bool,
+    /// It names its partition.
+    pub shows_partition: bool,
+}
+
+impl Dump {
+    /// Reads a whole text. Only a stream has a limit on the length of a record.
+    pub fn of(text: &[u8]) -> Self {
+        let mut dump = Self::default();
+        Parser::default().read_rest(text, &mut dump);
+        dump
+    }
+
+    /// Removes the records, and keeps the memory.
+    pub fn clear(&mut self) {
+        self.batch.clear();
+        self.places.clear();
+    }
+}
+
+/// Reads a dump as it arrives.
+#[derive(Debug, Default)]
+pub struct Parser {
+    splitter: split::Splitter,
+}
+
+impl Parser {
+    /// Starts after `lines` lines.
+    pub fn after(lines: u64) -> Self {
+        Self { splitter: split::Splitter::after(lines) }
+    }
+
+    /// Returns the number of lines that have been used.
+    pub fn lines(&self) -> u64 {
+        self.splitter.lines()
+    }
+
+    /// Adds the whole records of `text` to `dump`, and returns the number of bytes used.
+    /// The next call's text must begin with the rest.
+    ///
+    /// It stops before a record that is too long, and fails once that comes first.
+    pub fn read(&mut self, text: &[u8], dump: &mut Dump) -> Result<usize, TooLong> {
+        let used = self.read_some(text, false, dump);
+        match used {
+            0 => self.splitter.check_length(text).map(|()| 0),
+            _ => Ok(used),
+        }
+    }
+
+    /// Adds all of `text`, which ends the dump.
+    pub fn read_rest(&mut self, text: &[u8], dump: &mut Dump) {
+        self.read_some(text, true, dump);
+    }
+
+    fn read_some(&mut self, text: &[u8], is_end: bool, dump: &mut Dump) -> usize {
+        let mut wrappers = wrapper::Reader::default();
+        self.splitter.split(text, is_end, |span, line, has_tab| {
+            let (record, batch) = (text[span.clone()].trim_ascii(), &mut dump.batch);
+            let (mut slot, shows_key) = if has_tab {
+                console::read(text[span.clone()].trim_ascii_end(), batch)
+            } else if let Some(slot) = wrappers.read(record, batch) {
+                (slot, true)
+            } else {
+                (Slot { value: batch.append(record), ..Slot::default() }, false)
+            };
+            slot.offset = slot.offset.or(Some(-line.cast_signed()));
+            batch.push_slot(&slot);
+            dump.places.push(Place { span, line, shows_key, shows_partition: slot.partition.is_some() });
+        })
+    }
+}

@@ -1,0 +1,12 @@
+//! From bytes to records, and from a record to the few fields that the rules look at.
+
+pub mod avro;
+pub mod connectors;
+pub mod dump;
+pub mod envelope;
+pub mod json;
+pub mod packed;
+pub mod position;
+pub mod record;
+#[cfg(test)]
+mod tests;
