@@ -23,6 +23,8 @@ pub use read::{avro, dump, packed, record};
 /// What the fuzzers in `tests/fuzz/` hold against their oracles.
 #[cfg(fuzzing)]
 pub mod internals {
-    pub use crate::read::envelope::{Envelope, Field, Shapes};
+    pub use crate::read::envelope::Envelope;
     pub use crate::read::json::{number, skip_value, unescape};
+    pub use crate::read::names::all as all_fields;
+    pub use crate::read::shapes::Shapes;
 }

@@ -6,7 +6,9 @@ use super::rest::Whole;
 use super::{Change, Event, Locator, Naming, Operation, Position, outbox};
 use crate::limits::MAX_IGNORED;
 use crate::read::connectors;
-use crate::read::envelope::{Field, Form, SERVER_HEADER};
+use crate::read::envelope::Form;
+use crate::read::field;
+use crate::read::headers::SERVER_HEADER;
 use crate::read::json::{self, number};
 use crate::read::record::Headers;
 
@@ -97,9 +99,9 @@ impl Identity {
         };
         // Debezium's envelope, from a connector that is not known here, has a clock that differs in a copy.
         let whole = whole.filter(|it| it.envelope.form() == Form::Envelope);
-        let whole = whole.filter(|it| it.envelope.text(Field::Before).or(it.envelope.text(Field::After)).is_some());
+        let whole = whole.filter(|it| it.envelope.text(field::BEFORE).or(it.envelope.text(field::AFTER)).is_some());
         let envelope = whole.map(|it| it.envelope);
-        let is_delete = value.is_empty() || envelope.is_some_and(|it| it.text(Field::Op) == Some(b"d"));
+        let is_delete = value.is_empty() || envelope.is_some_and(|it| it.text(field::OP) == Some(b"d"));
         let operation = if is_delete { Operation::Delete } else { Operation::Write };
         let mut hasher = naming.hasher(operation, &position, key);
         hasher.word(source).word(operation as u64);
@@ -113,10 +115,10 @@ impl Identity {
             None => None,
         };
         let text = |field| envelope.and_then(|it| it.text(field));
-        let server = text(Field::Name).or_else(|| json::unquoted(headers.get(SERVER_HEADER)?));
+        let server = text(field::NAME).or_else(|| json::unquoted(headers.get(SERVER_HEADER)?));
         let change = Change::new(hasher.finish().with(rest), source, position, operation);
         let change =
-            Change { has_one_order: false, ..change.on_server(origins.on_server(text(Field::Connector), server)) };
+            Change { has_one_order: false, ..change.on_server(origins.on_server(text(field::CONNECTOR), server)) };
         Some(if value.is_empty() { Event::Tombstone(Some(change)) } else { Event::Change(change) })
     }
 }

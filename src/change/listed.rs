@@ -1,11 +1,7 @@
 //! The members that a change's name holds, or leaves out on purpose. Every other member is hashed as it is written.
 
-use super::origin::TABLE_FIELDS;
 use crate::read::connectors::Connector;
-use crate::read::envelope::{Field, TRANSACTION_MEMBERS};
-
-/// The connector's own clock, at the top of an envelope.
-pub const CLOCKS: &[&str] = &["ts_ms", "ts_us", "ts_ns"];
+use crate::read::field::{self, CLOCKS, Field, TRANSACTION_MEMBERS};
 
 /// The members of `source` that can differ in any connector's copies.
 const LEFT_OUT_OF_SOURCE: &[&str] = &["version", "snapshot", "sequence"];
@@ -14,7 +10,7 @@ const LEFT_OUT_OF_SOURCE: &[&str] = &["version", "snapshot", "sequence"];
 const LEFT_OUT_BESIDE_A_TIME: &[&str] = &["ts_us", "ts_ns", "txId"];
 
 /// What an envelope says, at a position that the user names.
-pub const SAID: [Field; 6] = [Field::Db, Field::Schema, Field::Table, Field::Op, Field::Before, Field::After];
+pub const SAID: [Field; 6] = [field::DB, field::SCHEMA, field::TABLE, field::OP, field::BEFORE, field::AFTER];
 
 /// The object that a member is in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,18 +51,18 @@ impl Listed {
     pub fn reads(self, field: Field) -> bool {
         let own = |it: &Connector| [it.scope, it.reads, it.detail].iter().any(|fields| fields.contains(&field));
         let places_it = || {
-            matches!(field, Field::Op | Field::Connector | Field::Name | Field::TsMs)
-                || TABLE_FIELDS.contains(&field)
+            matches!(field, field::OP | field::CONNECTOR | field::NAME | field::TS_MS)
+                || field::OF_TABLE.contains(&field)
                 || self.connector.is_some_and(own)
         };
         match self.kind {
             Kind::Row | Kind::UndatedRow => {
-                matches!(field, Field::Before | Field::After | Field::Deleted) || places_it()
+                matches!(field, field::BEFORE | field::AFTER | field::DELETED) || places_it()
             }
-            Kind::Message => field == Field::Message || places_it(),
-            Kind::SchemaChange => field == Field::Ddl || places_it(),
-            Kind::Marker => matches!(field, Field::Status | Field::Id),
-            Kind::AtNamedPosition => matches!(field, Field::Connector | Field::Name) || SAID.contains(&field),
+            Kind::Message => field == field::MESSAGE || places_it(),
+            Kind::SchemaChange => field == field::DDL || places_it(),
+            Kind::Marker => matches!(field, field::STATUS | field::ID),
+            Kind::AtNamedPosition => matches!(field, field::CONNECTOR | field::NAME) || SAID.contains(&field),
         }
     }
 

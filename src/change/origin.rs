@@ -4,26 +4,9 @@ use std::borrow::Cow;
 
 use super::fingerprint::{Fingerprint, HashKey};
 use crate::read::connectors::{self, Connector};
-use crate::read::envelope::{Envelope, Field, FieldSet};
-
-pub const TABLE_FIELDS: [Field; 5] = [Field::Db, Field::Schema, Field::Table, Field::Collection, Field::Namespace];
-
-/// All the fields that an origin is made from.
-const ORIGIN_LIST: &[Field] = &[
-    Field::Connector,
-    Field::Name,
-    Field::ReplicaSet,
-    Field::Keyspace,
-    Field::Shard,
-    Field::Db,
-    Field::Schema,
-    Field::Table,
-    Field::Collection,
-    Field::Namespace,
-    Field::TabletId,
-    Field::ServerHeader,
-];
-const ORIGIN_FIELDS: FieldSet = FieldSet::of(ORIGIN_LIST);
+use crate::read::envelope::Envelope;
+use crate::read::field::{self, Field};
+use crate::read::names::ORIGIN_FIELDS;
 
 const MAX_LABEL_PART_BYTES: usize = 64;
 
@@ -53,7 +36,7 @@ impl Origins {
     /// Returns nothing if the connector is unknown.
     #[inline]
     pub fn of(&mut self, envelope: &Envelope<'_>) -> Option<Origin> {
-        let token = envelope.token_for(ORIGIN_FIELDS);
+        let token = envelope.layout.origin_token;
         match self.last {
             Some((last_token, origin)) if token.is_some() && token == last_token => Some(origin),
             Some((None, origin)) if token.is_none() && self.has_last_fields(envelope) => Some(origin),
@@ -83,7 +66,7 @@ impl Origins {
 
     #[inline(never)]
     fn has_last_fields(&self, envelope: &Envelope<'_>) -> bool {
-        let rest = ORIGIN_LIST.iter().try_fold(&self.last_fields[..], |rest, &field| {
+        let rest = ORIGIN_FIELDS.iter().try_fold(&self.last_fields[..], |rest, &field| {
             let (text, (&length, rest)) = (envelope.raw(field), rest.split_first()?);
             let (last, rest) = rest.split_at_checked(length.into())?;
             (last.len() == text.len() && last.iter().zip(text).all(|(last, byte)| last == byte)).then_some(rest)
@@ -94,8 +77,8 @@ impl Origins {
     /// Keeps none if one is long, or if other fields had to show the connector.
     fn keep_fields(&mut self, envelope: &Envelope<'_>) {
         self.last_fields.clear();
-        for text in ORIGIN_LIST.iter().map(|&field| envelope.raw(field)) {
-            let Some(length) = u8::try_from(text.len()).ok().filter(|_| envelope.text(Field::Connector).is_some())
+        for text in ORIGIN_FIELDS.iter().map(|&field| envelope.raw(field)) {
+            let Some(length) = u8::try_from(text.len()).ok().filter(|_| envelope.text(field::CONNECTOR).is_some())
             else {
                 return self.last_fields.clear();
             };
@@ -108,14 +91,14 @@ impl Origins {
         let text = |field: &Field| envelope.text(*field).unwrap_or_default();
         let Some(connector) = connectors::of(envelope) else {
             self.last = None;
-            self.set_label([text(&Field::Connector)].into_iter());
+            self.set_label([text(&field::CONNECTOR)].into_iter());
             return None;
         };
-        let log = [connector.name.as_bytes(), text(&Field::Name)].into_iter().chain(connector.scope.iter().map(text));
+        let log = [connector.name.as_bytes(), text(&field::NAME)].into_iter().chain(connector.scope.iter().map(text));
         let mut hasher = HashKey::default().hasher();
         let source = log.clone().fold(&mut hasher, |hasher, part| hasher.bytes(part)).finish().family;
-        let table = TABLE_FIELDS.iter().fold(&mut hasher, |hasher, field| hasher.bytes(text(field))).finish();
-        let server_name = envelope.text(Field::ServerHeader).filter(|_| envelope.text(Field::Name).is_none());
+        let table = field::OF_TABLE.iter().fold(&mut hasher, |hasher, field| hasher.bytes(text(field))).finish();
+        let server_name = envelope.text(field::SERVER_HEADER).filter(|_| envelope.text(field::NAME).is_none());
         let server = server_name.map_or(0, server_id);
         if self.last.is_none_or(|(_, last)| (last.source, last.server) != (source, server)) {
             self.set_label(log);

@@ -5,7 +5,8 @@ use memchr::memmem;
 use super::fingerprint::HashKey;
 use super::{Event, Identified, Naming};
 use crate::read::avro::Frame;
-use crate::read::envelope::{self, SERVER_HEADER};
+use crate::read::envelope;
+use crate::read::headers::SERVER_HEADER;
 use crate::read::json;
 use crate::read::record::{Headers, Record};
 

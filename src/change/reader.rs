@@ -7,8 +7,11 @@ use super::origin::Origins;
 use super::rest::{self, Whole};
 use super::{Change, Decoded, Event, Fingerprint, Identity, Locator, Naming, Reading, outbox, row, rowless};
 use crate::read::avro::{Decoder, Failure, Frame, Schemas};
-use crate::read::envelope::{Envelope, Field, Form, HeaderFields, Shapes};
+use crate::read::envelope::{Envelope, Form};
+use crate::read::field;
+use crate::read::headers::HeaderFields;
 use crate::read::record::{Headers, Record};
+use crate::read::shapes::Shapes;
 use crate::read::{connectors, dump};
 
 /// Reads records, and keeps what makes the next one quick to read.
@@ -125,7 +128,7 @@ impl Events {
         let event = match self.origins.of(&envelope) {
             Some(origin) => row::change(&whole, &origin, key, naming).unwrap_or(Event::Unreadable),
             None if connectors::gives_no_proof(&envelope) => Event::NoProof,
-            None if form == Form::Envelope || envelope.has(Field::Connector) => Event::UnknownConnector,
+            None if form == Form::Envelope || envelope.has(field::CONNECTOR) => Event::UnknownConnector,
             None => row::without_position(&envelope),
         };
         match (form, event) {

@@ -3,10 +3,12 @@
 //! Most values have no such member. That depends only on their names, so it is found once for each shape.
 
 use super::fingerprint::{Fingerprint, HashKey};
-use super::listed::{CLOCKS, Level, Listed};
+use super::listed::{Level, Listed};
 use crate::read::avro::{self, Frame, Schemas};
-use crate::read::envelope::{Envelope, Field, FlatMember, Form, TRANSACTION_MEMBERS};
+use crate::read::envelope::{Envelope, Form};
+use crate::read::field::{self, CLOCKS, Field, TRANSACTION_MEMBERS};
 use crate::read::json;
+use crate::read::names::{self, FlatMember, is_attribute_of};
 use crate::read::record::{Headers, Record};
 
 type Members<'a> = [(&'a [u8], &'a [u8])];
@@ -133,7 +135,7 @@ impl<'a> Walk<'a> {
     /// A flattened row's columns are in its name already.
     fn flat_member(&mut self, name: &'a [u8], value: &'a [u8]) {
         let Ok(text) = str::from_utf8(name) else { return };
-        let FlatMember::Added(field) = Field::of_flat(text) else { return };
+        let FlatMember::Added(field) = names::of_flat(text) else { return };
         let added = &text["__".len()..];
         let (level, name) = match (added.strip_prefix("source_"), added.strip_prefix("transaction_")) {
             (Some(name), _) => (Level::Source, name),
@@ -161,14 +163,11 @@ impl<'a> Walk<'a> {
         Some(())
     }
 
-    /// An attribute spells its member without underscores.
     fn attribute(&mut self, name: &'a [u8], value: &'a [u8]) {
-        let spells = |name: &[u8], listed: &str| listed.bytes().filter(|&byte| byte != b'_').eq(name.iter().copied());
-        let of_transaction = |name| self.listed.leaves_out(Level::Transaction, |listed| spells(name, listed));
+        let of_transaction = |name| self.listed.leaves_out(Level::Transaction, |listed| is_attribute_of(name, listed));
         if !name.strip_prefix(b"tx").is_some_and(of_transaction) {
-            let field =
-                if name == b"op" { Some(Field::Op) } else { str::from_utf8(name).ok().and_then(Field::of_attribute) };
-            self.unless_listed(Level::Source, field, name, value, |listed| spells(name, listed));
+            let field = if name == b"op" { Some(field::OP) } else { names::of_attribute(name) };
+            self.unless_listed(Level::Source, field, name, value, |listed| is_attribute_of(name, listed));
         }
     }
 
@@ -180,7 +179,7 @@ impl<'a> Walk<'a> {
         let members = json::all_members(json)?;
         let is_wrapped = may_have_schema && ["schema", "payload"].iter().all(|name| get(&members, name).is_some());
         for &(name, value) in &members {
-            let row = str::from_utf8(name).ok().and_then(Field::of_envelope).filter(|field| field.is_row());
+            let row = str::from_utf8(name).ok().and_then(names::of_envelope).filter(|field| field.is_row);
             match name {
                 b"schema" if is_wrapped => self.schema(value),
                 b"payload" if is_wrapped => self.data(value, false)?,
@@ -192,8 +191,8 @@ impl<'a> Walk<'a> {
 
     fn member(&mut self, level: Level, name: &'a [u8], value: &'a [u8]) {
         let field = str::from_utf8(name).ok().and_then(|name| match level {
-            Level::Top => Field::of_envelope(name),
-            Level::Source => Field::of_source(name),
+            Level::Top => names::of_envelope(name),
+            Level::Source => names::of_source(name),
             Level::Transaction => None,
         });
         self.unless_listed(level, field, name, value, |listed| listed.as_bytes() == name);
@@ -220,7 +219,10 @@ impl<'a> Walk<'a> {
             return self.read.push((field, value));
         };
         let earlier = std::mem::replace(&mut known.1, value);
-        self.add(Level::Top, &[field as u8], if earlier == value { b"null" } else { earlier });
+        // The stored name of a field below 256 is one byte.
+        let number = field.number.to_le_bytes();
+        let name = number.strip_suffix(&[0]).unwrap_or(&number);
+        self.add(Level::Top, name, if earlier == value { b"null" } else { earlier });
     }
 
     fn add(&mut self, level: Level, name: &[u8], value: &[u8]) {

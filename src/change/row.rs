@@ -5,29 +5,30 @@ use super::origin::Origin;
 use super::rest::{Unreadable, Whole};
 use super::{Change, Event, Gtid, Naming, Operation, rowless};
 use crate::read::connectors::KeyFinding;
-use crate::read::envelope::{Envelope, Field, Form};
+use crate::read::envelope::{Envelope, Form};
+use crate::read::field;
 
 #[inline(always)]
 pub fn change(whole: &Whole<'_>, origin: &Origin, key: &[u8], naming: &Naming) -> Result<Event, Unreadable> {
     let (envelope, connector) = (whole.envelope, origin.connector);
     // Old versions give an incremental snapshot's rows the position of some earlier change.
-    let is_incremental = matches!(envelope.text(Field::Snapshot), Some(b"incremental"));
+    let is_incremental = matches!(envelope.text(field::SNAPSHOT), Some(b"incremental"));
     let Some(position) = (connector.position)(envelope).filter(|_| !is_incremental) else {
         return Ok(without_position(envelope));
     };
     let is_flat = envelope.form() != Form::Envelope;
-    let op = envelope.text(Field::Op).unwrap_or_default();
+    let op = envelope.text(field::OP).unwrap_or_default();
     let operation = match op {
         [b'c' | b'u' | b'r'] => Operation::Write,
         [b'd'] => Operation::Delete,
         [b't'] => Operation::Truncate,
-        [] if is_flat && matches!(envelope.text(Field::Deleted), Some(b"true")) => Operation::Delete,
+        [] if is_flat && matches!(envelope.text(field::DELETED), Some(b"true")) => Operation::Delete,
         [] if is_flat => Operation::Write,
         _ => return rowless::at_position(whole, origin, position, key, naming),
     };
 
     let time_ms = (connector.time_ms)(envelope);
-    let written_gtid = if connector.has_gtids { envelope.text(Field::Gtid) } else { None };
+    let written_gtid = connector.gtid.and_then(|field| envelope.text(field));
     let gtid = written_gtid.filter(|_| naming.uses_gtids).and_then(Gtid::parse);
     let mut hasher = naming.hasher(operation, &gtid.map_or(position, Gtid::as_position), key);
     hasher.word(origin.table.family).word(origin.table.member).word(time_ms.unwrap_or(0).cast_unsigned());
@@ -61,5 +62,5 @@ pub fn change(whole: &Whole<'_>, origin: &Origin, key: &[u8], naming: &Naming) -
 }
 
 pub fn without_position(envelope: &Envelope<'_>) -> Event {
-    if matches!(envelope.text(Field::Op), Some(b"r")) { Event::Snapshot } else { Event::NoPosition }
+    if matches!(envelope.text(field::OP), Some(b"r")) { Event::Snapshot } else { Event::NoPosition }
 }

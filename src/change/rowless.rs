@@ -4,14 +4,16 @@ use super::listed::{Kind, Listed};
 use super::origin::Origin;
 use super::rest::{Unreadable, Whole};
 use super::{Change, Event, Naming, Operation, Position};
-use crate::read::envelope::{Envelope, Field, SERVER_HEADER};
+use crate::read::envelope::Envelope;
+use crate::read::field;
+use crate::read::headers::SERVER_HEADER;
 use crate::read::json;
 
 /// Databases, tablets and servers that share a topic can use one id, so all else that a marker says counts too.
 #[inline(never)]
 pub fn marker(whole: &Whole<'_>, key: &[u8], naming: &Naming) -> Result<Event, Unreadable> {
     let envelope = whole.envelope;
-    let (Some(status @ (b"BEGIN" | b"END")), Some(id)) = (envelope.text(Field::Status), envelope.text(Field::Id))
+    let (Some(status @ (b"BEGIN" | b"END")), Some(id)) = (envelope.text(field::STATUS), envelope.text(field::ID))
     else {
         return Ok(Event::NoPosition);
     };
@@ -25,7 +27,7 @@ pub fn marker(whole: &Whole<'_>, key: &[u8], naming: &Naming) -> Result<Event, U
 /// A copy may list fewer tables. But where they are named `database.schema.table`, all are in one database.
 fn database_of_marker<'a>(envelope: &Envelope<'a>) -> Option<&'a [u8]> {
     let mut first = None;
-    let tables = envelope.raw(Field::DataCollections);
+    let tables = envelope.raw(field::DATA_COLLECTIONS);
     json::elements(tables, 0, |at| json::skip_value(tables, at).inspect(|&end| first = first.or(tables.get(at..end))))?;
     let (_, table) = json::all_members(first?)?.into_iter().find(|(name, _)| name == b"data_collection")?;
     let mut parts = table.split(|&byte| byte == b'.');
@@ -46,16 +48,16 @@ pub fn at_position(
     let rest = |kind| whole.rest(Listed { kind, connector: Some(origin.connector) });
     let time_ms = (origin.connector.time_ms)(envelope);
     let mut hasher = naming.hasher(Operation::Write, &position, key);
-    hasher.word(origin.table.family).word(origin.table.member).bytes(text(Field::Op));
-    Ok(match text(Field::Op) {
+    hasher.word(origin.table.family).word(origin.table.member).bytes(text(field::OP));
+    Ok(match text(field::OP) {
         // Each message has an LSN of its own, so it has no twins. Outside a transaction, its time is not its own.
-        b"m" if envelope.has(Field::Message) => {
-            let time_ms = envelope.text(Field::TxId).and(time_ms).unwrap_or(0);
-            let name = hasher.word(time_ms.cast_unsigned()).bytes(text(Field::Message)).finish();
+        b"m" if envelope.has(field::MESSAGE) => {
+            let time_ms = envelope.text(field::TX_ID).and(time_ms).unwrap_or(0);
+            let name = hasher.word(time_ms.cast_unsigned()).bytes(text(field::MESSAGE)).finish();
             Event::Marker(name.with(rest(Kind::Message)?))
         }
-        b"" if envelope.has(Field::Ddl) => {
-            let name = hasher.word(time_ms.unwrap_or(0).cast_unsigned()).bytes(text(Field::Ddl)).finish();
+        b"" if envelope.has(field::DDL) => {
+            let name = hasher.word(time_ms.unwrap_or(0).cast_unsigned()).bytes(text(field::DDL)).finish();
             let change = Change::new(name.with(rest(Kind::SchemaChange)?), origin.source, position, Operation::Write);
             Event::Change(Change { time_ms, has_one_order: origin.connector.has_one_order, ..change })
         }

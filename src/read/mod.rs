@@ -4,9 +4,13 @@ pub mod avro;
 pub mod connectors;
 pub mod dump;
 pub mod envelope;
+pub mod field;
+pub mod headers;
 pub mod json;
+pub mod names;
 pub mod packed;
 pub mod position;
 pub mod record;
+pub mod shapes;
 #[cfg(test)]
 mod tests;

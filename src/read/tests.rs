@@ -1,8 +1,8 @@
 //! The order of each connector's positions.
 
 use super::connectors::of;
-use super::envelope::Shapes;
 use super::position::Position;
+use super::shapes::Shapes;
 
 /// Returns the position of a change whose `source` has these members.
 fn position(source: &str) -> Option<Position> {

@@ -6,8 +6,11 @@ use super::row::Row;
 use super::{Change, Delta, Partition};
 use crate::read::avro::{Decoder, Failure, Frame, Schemas};
 use crate::read::connectors::{self, Connector, OldRows};
-use crate::read::envelope::{Envelope, Field, Form, HeaderFields, Shapes};
+use crate::read::envelope::{Envelope, Form};
+use crate::read::field;
+use crate::read::headers::HeaderFields;
 use crate::read::record::Record;
+use crate::read::shapes::Shapes;
 
 /// Why a record cannot be suppressed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, thiserror::Error)]
@@ -149,8 +152,8 @@ impl Reader {
 
 fn commit_time(envelope: &Envelope<'_>, connector: Option<&Connector>) -> Result<i64, Unsuppressible> {
     // Before Debezium 1.5, MySQL's snapshot rows are inserts, and only `source.snapshot` gives them away.
-    let is_flagged = !matches!(envelope.text(Field::Snapshot), None | Some(b"false"));
-    if is_flagged || matches!(envelope.text(Field::Op), Some(b"r")) {
+    let is_flagged = !matches!(envelope.text(field::SNAPSHOT), None | Some(b"false"));
+    if is_flagged || matches!(envelope.text(field::OP), Some(b"r")) {
         return Err(Unsuppressible::Snapshot);
     }
     let time_ms = connector.and_then(|connector| (connector.commit_time_ms)(envelope));
@@ -167,21 +170,21 @@ fn touched(
         Form::Row => Row::of_whole(record.value),
         _ => Row::of(envelope.raw(field)),
     };
-    let new = || row(Field::After).and_then(|row| row.partition(columns)).ok_or(Unsuppressible::NoColumn);
+    let new = || row(field::AFTER).and_then(|row| row.partition(columns)).ok_or(Unsuppressible::NoColumn);
     let old = || {
         let is_real = |old: &Row| match connector.map_or(OldRows::Padded, |connector| connector.old_rows) {
             OldRows::Whole => true,
             OldRows::LackLargeValues => !old.has_null(columns),
             OldRows::PaddedInDeletes if is_update_with_whole_rows(envelope) => {
                 old.has_in_key(columns, record.key)
-                    || row(Field::After).is_some_and(|new| old.looks_whole_beside(&new, columns, record.key))
+                    || row(field::AFTER).is_some_and(|new| old.looks_whole_beside(&new, columns, record.key))
             }
             OldRows::PaddedInDeletes | OldRows::Padded => old.has_in_key(columns, record.key),
         };
-        row(Field::Before).filter(is_real).and_then(|row| row.partition(columns)).ok_or(Unsuppressible::NoOldRow)
+        row(field::BEFORE).filter(is_real).and_then(|row| row.partition(columns)).ok_or(Unsuppressible::NoOldRow)
     };
     let is_exact = connector.is_none_or(|connector| connector.flat_rows_are_exact);
-    match (envelope.form(), envelope.text(Field::Op)) {
+    match (envelope.form(), envelope.text(field::OP)) {
         (Form::Null, _) => Err(Unsuppressible::Tombstone),
         (_, Some(b"t")) => Err(Unsuppressible::Truncate),
         (_, Some(b"c" | b"r")) => Ok(vec![new()?]),
@@ -198,5 +201,5 @@ fn touched(
 
 /// Before Debezium 2.0, wal2json gave every update an old row that was only its key.
 fn is_update_with_whole_rows(envelope: &Envelope<'_>) -> bool {
-    envelope.text(Field::Op) == Some(b"u") && !matches!(envelope.text(Field::Version), Some([b'0' | b'1', b'.', ..]))
+    envelope.text(field::OP) == Some(b"u") && !matches!(envelope.text(field::VERSION), Some([b'0' | b'1', b'.', ..]))
 }

@@ -1,8 +1,10 @@
 //! Finds the fields of an Avro value, in place or by way of JSON.
 
+use super::assembly::Assembly;
 use super::{Frame, Schemas, to_json};
 use crate::limits::MAX_RECORD_BYTES;
-use crate::read::envelope::{Assembly, Envelope, Shapes};
+use crate::read::envelope::Envelope;
+use crate::read::shapes::Shapes;
 
 /// The longest JSON that a reader with little memory makes of a value.
 pub const FRUGAL_JSON_BYTES: usize = 4 << 10;

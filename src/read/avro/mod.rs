@@ -15,6 +15,7 @@
 //! # Ok::<(), floodmark::avro::SchemaError>(())
 //! ```
 
+mod assembly;
 mod compile;
 mod cursor;
 mod decoder;

@@ -1,9 +1,12 @@
 //! The fast way through Debezium's envelope: one step for each of its fields, and for each of its `source`.
 
+use super::assembly::Assembly;
 use super::cursor::Cursor;
 use super::plan::{Member, Plan, Stretch, Type};
-use crate::read::envelope::{Assembly, Envelope, Field, Form, Memo, TRANSACTION_MEMBERS};
+use crate::read::envelope::{Envelope, Memo};
+use crate::read::field::{self, Field, TRANSACTION_MEMBERS};
 use crate::read::json::number;
+use crate::read::names;
 
 /// How Avro marks the two branches of `["null", T]`.
 const ABSENT: u8 = 0;
@@ -30,15 +33,15 @@ impl Outline {
         for member in plan.members(members) {
             match (plan.name(member), plan.get(member.of)) {
                 ("source", Type::Record(inner)) if !std::mem::replace(&mut has_source, true) => {
-                    let step = |it: &Member| Step { field: Field::of_source(plan.name(it)), declared: plan.get(it.of) };
+                    let step = |it: &Member| Step { field: names::of_source(plan.name(it)), declared: plan.get(it.of) };
                     steps.extend(plan.members(inner).iter().map(step));
                 }
-                (name, declared) => steps.push(Step { declared, field: Field::of_envelope(name) }),
+                (name, declared) => steps.push(Step { declared, field: names::of_envelope(name) }),
             }
         }
         let mut transactions = plan.members(members).iter().filter(|member| plan.name(member) == "transaction");
         let memo = transactions.all(|member| is_usual_transaction(plan, plan.get(member.of))).then(Memo::default);
-        (has_source && steps.iter().any(|step| step.field == Some(Field::Op)))
+        (has_source && steps.iter().any(|step| step.field == Some(field::OP)))
             .then(|| Self { steps: steps.into(), memo })
     }
 
@@ -49,7 +52,7 @@ impl Outline {
     /// Returns nothing if `body` does not fit the plan.
     pub fn read<'a>(&'a self, plan: &Plan, body: &'a [u8], assembly: &'a mut Assembly) -> Option<Envelope<'a>> {
         let mut cursor = Cursor::new(plan, body);
-        assembly.restart(Form::Envelope);
+        assembly.restart();
         for step in &self.steps {
             let resolved = cursor.resolve(step.declared)?;
             let Some(field) = step.field else {
@@ -57,7 +60,7 @@ impl Outline {
                 continue;
             };
             match resolved {
-                Type::String if !field.is_row() => {
+                Type::String if !field.is_row => {
                     let length = cursor.counted()?.len();
                     assembly.point(field, cursor.at - length..cursor.at);
                 }

@@ -1,6 +1,7 @@
 //! What a connector's file fills in, and the helpers that several use.
 
-use crate::read::envelope::{Envelope, Field};
+use crate::read::envelope::Envelope;
+use crate::read::field::{self, Field, Fields};
 use crate::read::position::Position;
 
 /// How to read one connector's records.
@@ -8,6 +9,10 @@ use crate::read::position::Position;
 pub struct Connector {
     /// As in `source.connector`, in lower case.
     pub name: &'static str,
+    /// The fields that this connector's file declares. Another connector may read them too.
+    pub fields: Fields,
+    /// Claims a record ahead of the connector that the record names. It may look only at that name, and at `scope`.
+    pub claims: Option<fn(&Envelope<'_>) -> bool>,
     /// A field that gives the connector away where it is not named: in Debezium 0.8, and in flattened rows.
     pub telltale: Option<Field>,
     /// The fields that name the log within which positions compare, beside the server's name.
@@ -21,6 +26,8 @@ pub struct Connector {
     pub leaves_out: &'static [&'static str],
     /// The same for the members of `transaction`.
     pub leaves_out_of_transaction: &'static [&'static str],
+    /// The unread members of `source` that a flattened row may hold as `__name`, where they are no columns.
+    pub added_unread: &'static [&'static str],
     /// Further fields that tell apart the changes at one position.
     pub detail: &'static [Field],
     /// The source's time, if a copy keeps it.
@@ -33,8 +40,8 @@ pub struct Connector {
     pub examine_key: Option<fn(&Envelope<'_>, &[u8]) -> KeyFinding>,
     /// A partition's records come in the order of their positions, and not only each key's.
     pub has_one_order: bool,
-    /// `gtid` names a transaction on every server that it reaches.
-    pub has_gtids: bool,
+    /// The field that names a transaction on every server that the transaction reaches.
+    pub gtid: Option<Field>,
     /// A flattened row is the change's own, and not the outcome of a later look-up.
     pub flat_rows_are_exact: bool,
     /// How far a `before` can be believed.
@@ -68,19 +75,22 @@ pub enum OldRows {
 /// What most connectors have in common.
 pub const USUAL: Connector = Connector {
     name: "",
+    fields: &[],
+    claims: None,
     telltale: None,
     scope: &[],
     position: |_| None,
     reads: &[],
     leaves_out: &[],
     leaves_out_of_transaction: &[],
+    added_unread: &[],
     detail: &[],
-    time_ms: |envelope| envelope.integer(Field::TsMs),
+    time_ms: |envelope| envelope.integer(field::TS_MS),
     commit_time_ms: |_| None,
-    rows: |_| &[Field::Before, Field::After],
+    rows: |_| &[field::BEFORE, field::AFTER],
     examine_key: None,
     has_one_order: true,
-    has_gtids: false,
+    gtid: None,
     flat_rows_are_exact: true,
     old_rows: OldRows::Padded,
 };

@@ -3,4 +3,4 @@
 use super::{Connector, mysql};
 
 pub const CONNECTOR: Connector =
-    Connector { name: "mariadb", telltale: None, commit_time_ms: |_| None, ..mysql::CONNECTOR };
+    Connector { name: "mariadb", fields: &[], telltale: None, commit_time_ms: |_| None, ..mysql::CONNECTOR };

@@ -18,4 +18,4 @@ mod yugabytedb;
 
 pub use connector::{Connector, KeyFinding, OldRows};
 use connector::{USUAL, digest, grouped_hex, narrowed};
-pub use list::{gives_no_proof, of};
+pub use list::{ALL, gives_no_proof, of};

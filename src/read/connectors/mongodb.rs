@@ -1,17 +1,29 @@
 //! MongoDB. All the changes of a transaction share a time and an `ord`.
 
 use super::{Connector, KeyFinding, OldRows, USUAL};
-use crate::read::envelope::{Envelope, Field};
+use crate::read::envelope::Envelope;
+use crate::read::field::{self, Field, fields};
 use crate::read::json;
 use crate::read::position::Position;
 
+fields! {
+    UPDATE_DESCRIPTION = 3, Row("updateDescription");
+    PATCH = 4, Row("patch");
+    FILTER = 5, Row("filter");
+    SEC = 38, Source("sec");
+    ORD = 39, Source("ord");
+    REPLICA_SET = 40, Source("rs");
+}
+
 pub const CONNECTOR: Connector = Connector {
     name: "mongodb",
-    telltale: Some(Field::Ord),
-    scope: &[Field::ReplicaSet],
+    fields: FIELDS,
+    telltale: Some(ORD),
+    scope: &[REPLICA_SET],
     position,
-    reads: &[Field::Sec, Field::Ord, Field::UpdateDescription, Field::Patch, Field::Filter],
+    reads: &[SEC, ORD, UPDATE_DESCRIPTION, PATCH, FILTER],
     leaves_out: &["lsid", "txnNumber", "wallTime", "h", "tord", "stxnid", "initsync"],
+    added_unread: &["lsid", "txnNumber", "wallTime"],
     old_rows: OldRows::Whole,
     time_ms,
     commit_time_ms: time_ms,
@@ -24,34 +36,34 @@ pub const CONNECTOR: Connector = Connector {
 const ORD_BITS: u32 = 20;
 
 fn time_ms(envelope: &Envelope<'_>) -> Option<i64> {
-    envelope.integer(Field::TsMs).or_else(|| envelope.integer(Field::Sec)?.checked_mul(1000))
+    envelope.integer(field::TS_MS).or_else(|| envelope.integer(SEC)?.checked_mul(1000))
 }
 
 fn position(envelope: &Envelope<'_>) -> Option<Position> {
     // A snapshot's rows have 0 or -1.
-    let ord = envelope.integer(Field::Ord).filter(|&ord| ord > 0)?.cast_unsigned();
+    let ord = envelope.integer(ORD).filter(|&ord| ord > 0)?.cast_unsigned();
     let time_ms = u64::try_from(time_ms(envelope)?).ok()?;
     Some(Position::in_commit_order(time_ms.checked_mul(1 << ORD_BITS)? | ord.min((1 << ORD_BITS) - 1), ord))
 }
 
 /// An update's `after` is looked up when the event is read, so a copy can show a later document.
 fn rows(envelope: &Envelope<'_>) -> &'static [Field] {
-    if envelope.text(Field::UpdateDescription).is_some() {
-        &[Field::UpdateDescription]
-    } else if envelope.text(Field::Patch).or(envelope.text(Field::Filter)).is_some() {
-        &[Field::Patch, Field::Filter]
+    if envelope.text(UPDATE_DESCRIPTION).is_some() {
+        &[UPDATE_DESCRIPTION]
+    } else if envelope.text(PATCH).or(envelope.text(FILTER)).is_some() {
+        &[PATCH, FILTER]
     } else {
-        &[Field::Before, Field::After]
+        &[field::BEFORE, field::AFTER]
     }
 }
 
 fn examine_key(envelope: &Envelope<'_>, key: &[u8]) -> KeyFinding {
-    let shown = [Field::After, Field::Before].into_iter().find(|&field| envelope.text(field).is_some());
+    let shown = [field::AFTER, field::BEFORE].into_iter().find(|&field| envelope.text(field).is_some());
     let document = shown.map(|field| envelope.raw(field));
     if id_in_key(key).is_some_and(|id| document.is_none_or(|document| has_id(document, id))) {
         return if cannot_come_twice(envelope) { KeyFinding::ProvesRepeats } else { KeyFinding::Nothing };
     }
-    match document.filter(|_| !rows(envelope).contains(&Field::After)) {
+    match document.filter(|_| !rows(envelope).contains(&field::AFTER)) {
         Some(document) => KeyFinding::RowIs(id_in_document(document).unwrap_or_else(|| document.into())),
         None => KeyFinding::Nothing,
     }
@@ -60,9 +72,9 @@ fn examine_key(envelope: &Envelope<'_>, key: &[u8]) -> KeyFinding {
 /// A document is not inserted or deleted twice running, and MongoDB logs no update that changes nothing. But
 /// `field.exclude.list` can hide all that a replacement, or an update of a nested value, has changed.
 fn cannot_come_twice(envelope: &Envelope<'_>) -> bool {
-    match envelope.text(Field::Op) {
+    match envelope.text(field::OP) {
         Some(b"c" | b"d") => true,
-        _ => envelope.text(Field::UpdateDescription).is_some_and(|it| sets_a_plain_value(it) == Some(true)),
+        _ => envelope.text(UPDATE_DESCRIPTION).is_some_and(|it| sets_a_plain_value(it) == Some(true)),
     }
 }
 

@@ -3,16 +3,24 @@
 use serde::Deserialize;
 
 use super::{Connector, OldRows, USUAL};
-use crate::read::envelope::{Envelope, Field};
+use crate::read::envelope::Envelope;
+use crate::read::field::fields;
 use crate::read::json;
 use crate::read::position::Position;
 
+fields! {
+    VGTID = 41, Source("vgtid");
+    KEYSPACE = 42, Source("keyspace");
+    SHARD = 43, Source("shard");
+}
+
 pub const CONNECTOR: Connector = Connector {
     name: "vitess",
-    telltale: Some(Field::Vgtid),
-    scope: &[Field::Keyspace, Field::Shard],
+    fields: FIELDS,
+    telltale: Some(VGTID),
+    scope: &[KEYSPACE, SHARD],
     position,
-    reads: &[Field::Vgtid],
+    reads: &[VGTID],
     leaves_out_of_transaction: &["transaction_epoch", "transaction_rank"],
     old_rows: OldRows::Whole,
     ..USUAL
@@ -27,13 +35,13 @@ struct ShardPosition<'a> {
 
 fn position(envelope: &Envelope<'_>) -> Option<Position> {
     let mut unescaped = Vec::new();
-    let vgtid = match envelope.raw(Field::Vgtid) {
+    let vgtid = match envelope.raw(VGTID) {
         in_header @ [b'[', ..] => in_header,
         in_value => json::unescape(in_value, 0, &mut unescaped).map(|_| &unescaped[..])?,
     };
     let shards: Vec<ShardPosition<'_>> = serde_json::from_slice(vgtid).ok()?;
     let may_be = |field, name: &str| envelope.text(field).is_none_or(|own| own == name.as_bytes());
-    let mut own = shards.iter().filter(|it| may_be(Field::Keyspace, it.keyspace) && may_be(Field::Shard, it.shard));
+    let mut own = shards.iter().filter(|it| may_be(KEYSPACE, it.keyspace) && may_be(SHARD, it.shard));
     // Early versions do not name the shard, which leaves a position only where there is one shard.
     let (Some(own), None) = (own.next(), own.next()) else { return None };
     Some(Position::in_commit_order(transactions(own.gtid)?, xxhash_rust::xxh3::xxh3_64(own.gtid.as_bytes())))

@@ -3,8 +3,8 @@
 use memchr::memchr;
 
 use super::unread;
-use crate::read::envelope::{Field, FlatMember};
 use crate::read::json::{self, number};
+use crate::read::names::{self, FlatMember};
 use crate::read::packed::{Batch, Slot};
 use crate::read::record::Headers;
 
@@ -72,7 +72,7 @@ fn may_be_headers(column: &[u8]) -> bool {
 fn is_known_header(name: &[u8]) -> bool {
     name.starts_with(b"__debezium.")
         || name == b"traceparent"
-        || str::from_utf8(name).is_ok_and(|name| Field::of_flat(name) != FlatMember::Column)
+        || str::from_utf8(name).is_ok_and(|name| names::of_flat(name) != FlatMember::Column)
 }
 
 /// Packs all of a column, with each piece under the name that it would have as a header.

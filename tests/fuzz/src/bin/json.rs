@@ -2,11 +2,11 @@
 
 #![no_main]
 
-use floodmark::internals::{Envelope, Field, Shapes, number, skip_value, unescape};
+use floodmark::internals::{Envelope, Shapes, all_fields, number, skip_value, unescape};
 use serde_json::value::RawValue;
 
 fn fields(envelope: Envelope<'_>) -> String {
-    let raw: Vec<_> = Field::ALL.iter().map(|&field| envelope.raw(field)).collect();
+    let raw: Vec<_> = all_fields().map(|(field, _)| envelope.raw(field)).collect();
     format!("{:?} {raw:?} {:?}", envelope.form(), envelope.columns())
 }
 

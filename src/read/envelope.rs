@@ -1,9 +1,10 @@
-//! Where a record's fields lie.
+//! A record's fields, as unparsed text.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{Field, FieldSet};
-use crate::read::json;
+use super::field::{self, Field};
+use super::json;
 
 /// What kind of value a record has.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -23,38 +24,42 @@ pub enum Form {
     Other,
 }
 
-/// Where a field's text lies: in the record's value or, if `aside`, in a buffer of the reader's.
+/// Where a field's text lies.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Span {
     pub start: u32,
     pub end: u32,
+    /// The text is in the record's value. Otherwise it is *aside*, in a buffer of the reader's.
+    pub is_in_value: bool,
 }
 
 /// Where all the fields lie.
-#[derive(Debug, Clone)]
-pub struct Layout {
+#[derive(Debug)]
+pub struct Layout<Spans: ?Sized = [Span]> {
     pub form: Form,
     pub is_json: bool,
-    pub spans: [Span; Field::COUNT],
-    /// The fields whose spans point into the value. The others point aside.
-    pub in_value: FieldSet,
-    /// The fields that `add.headers` gives. None if it also gives one twice, or one that is not read.
-    pub in_headers: Option<FieldSet>,
+    /// Two envelopes of one reader have the same token only if they agree in all of `names::ORIGIN_FIELDS`.
+    pub origin_token: Option<u64>,
+    /// The fields that `add.headers` gives. None stands for a header that is not read, or that comes twice.
+    pub in_headers: Vec<Option<Field>>,
+    /// Indexed by a field's number.
+    pub spans: Spans,
 }
 
-impl Layout {
-    pub const EMPTY: Self = Self {
-        form: Form::Null,
-        is_json: true,
-        spans: [Span { start: 0, end: 0 }; Field::COUNT],
-        in_value: FieldSet::of(&[]),
-        in_headers: Some(FieldSet::of(&[])),
-    };
+impl<const N: usize> Layout<[Span; N]> {
+    pub const fn new(form: Form, is_json: bool) -> Self {
+        let spans = [Span { start: 0, end: 0, is_in_value: false }; N];
+        Self { form, is_json, origin_token: None, in_headers: Vec::new(), spans }
+    }
+
+    #[inline(always)]
+    pub fn point(&mut self, field: Field, text: Range<usize>, is_in_value: bool) {
+        self.spans[usize::from(field.number)] = Span { start: text.start as u32, end: text.end as u32, is_in_value };
+    }
 
     /// Copies a field's text to `aside`, and points the field at the copy.
     pub fn set_aside(&mut self, field: Field, text: &[u8], aside: &mut Vec<u8>) {
-        self.spans[field as usize] = Span { start: aside.len() as u32, end: (aside.len() + text.len()) as u32 };
-        self.in_value = self.in_value.without(field);
+        self.point(field, aside.len()..aside.len() + text.len(), false);
         aside.extend_from_slice(text);
     }
 }
@@ -69,14 +74,13 @@ pub struct Envelope<'a> {
     pub layout: &'a Layout,
     pub value: &'a [u8],
     pub aside: &'a [u8],
-    /// The same for two envelopes of one reader only if their unvarying fields are the same.
-    pub shape: Option<u64>,
     pub memo: Option<&'a Memo>,
 }
 
 impl<'a> Envelope<'a> {
     /// The envelope of a record without a value.
-    pub const NULL: Self = Self { layout: &Layout::EMPTY, value: &[], aside: &[], shape: None, memo: None };
+    pub const NULL: Self =
+        Self { layout: &Layout::<[Span; 0]>::new(Form::Null, true), value: &[], aside: &[], memo: None };
 
     #[inline(always)]
     pub fn form(&self) -> Form {
@@ -86,8 +90,8 @@ impl<'a> Envelope<'a> {
     /// Returns a field as it was written, or nothing at all if it is absent.
     #[inline(always)]
     pub fn raw(&self, field: Field) -> &'a [u8] {
-        let Span { start, end } = self.layout.spans[field as usize];
-        let text = if self.layout.in_value.has(field) { self.value } else { self.aside };
+        let Span { start, end, is_in_value } = self.span(field);
+        let text = if is_in_value { self.value } else { self.aside };
         text.get(start as usize..end as usize).unwrap_or_default()
     }
 
@@ -95,7 +99,7 @@ impl<'a> Envelope<'a> {
     #[inline(always)]
     pub fn text(&self, field: Field) -> Option<&'a [u8]> {
         match self.raw(field) {
-            union @ [b'{', ..] if !field.is_row() => json::unquoted(without_branch(union)),
+            union @ [b'{', ..] if !field.is_row => json::unquoted(without_branch(union)),
             value => json::unquoted(value),
         }
     }
@@ -114,7 +118,7 @@ impl<'a> Envelope<'a> {
 
     /// Returns the columns of a flattened row, without the fields that Debezium added.
     pub fn columns(&self) -> &'a [u8] {
-        let [first, last] = [Field::FirstColumn, Field::LastColumn].map(|field| self.layout.spans[field as usize]);
+        let [first, last] = [field::FIRST_COLUMN, field::LAST_COLUMN].map(|field| self.span(field));
         self.value.get(first.start as usize..first.end.max(last.end) as usize).unwrap_or_default()
     }
 
@@ -126,14 +130,14 @@ impl<'a> Envelope<'a> {
     /// Says whether each header that Debezium added holds a field of its own, for which `is_read` holds.
     #[inline]
     pub fn has_in_headers_only(&self, is_read: impl Fn(Field) -> bool) -> bool {
-        self.layout.in_headers.is_some_and(|fields| fields.iter().all(is_read))
+        self.layout.in_headers.iter().all(|field| field.is_some_and(&is_read))
     }
 
     /// Says whether `note` was the last one left for values with these names.
     #[inline(always)]
     pub fn has_note(&self, note: usize) -> bool {
         self.memo.is_some_and(|memo| memo.0.load(Ordering::Relaxed) == note)
-            && matches!(self.raw(Field::WrappingSchema), [] | [b'{' | b'n', ..])
+            && matches!(self.raw(field::WRAPPING_SCHEMA), [] | [b'{' | b'n', ..])
     }
 
     /// Leaves a note, which is not zero, for later values with these names.
@@ -141,10 +145,9 @@ impl<'a> Envelope<'a> {
         self.memo.inspect(|memo| memo.0.store(note, Ordering::Relaxed));
     }
 
-    /// Returns a number that this reader gives again only with the same text in all of `fields`.
-    #[inline]
-    pub fn token_for(&self, fields: FieldSet) -> Option<u64> {
-        self.shape.filter(|_| !self.layout.in_value.overlaps(fields))
+    #[inline(always)]
+    pub fn span(&self, field: Field) -> Span {
+        self.layout.spans.get(usize::from(field.number)).copied().unwrap_or_default()
     }
 }
 
@@ -154,5 +157,22 @@ pub fn without_branch(value: &[u8]) -> &[u8] {
     match json::only_member(value) {
         Some((b"string" | b"long" | b"int" | b"boolean" | b"double" | b"float" | b"bytes", inner)) => inner,
         _ => value,
+    }
+}
+
+/// Returns a key without the schema that `schemas.enable` puts around it, which an upgrade may change.
+#[inline]
+pub fn key_payload(key: &[u8]) -> &[u8] {
+    const SCHEMA: &[u8] = br#"{"schema":"#;
+    const PAYLOAD: &[u8] = br#","payload":"#;
+    let payload = || {
+        // A key may have columns of these names, too.
+        let is_schema = json::has_at(key, 0, SCHEMA) && matches!(key.get(SCHEMA.len()), Some(b'{' | b'n'));
+        let at = is_schema.then(|| json::skip_value(key, SCHEMA.len()))??;
+        json::has_at(key, at, PAYLOAD).then(|| key[at + PAYLOAD.len()..].strip_suffix(b"}"))?
+    };
+    match payload().unwrap_or(key) {
+        [b'n', b'u', b'l', b'l'] => &[],
+        key => key,
     }
 }

@@ -7,9 +7,10 @@ use std::ops::Range;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::Form;
-use super::field::{Field, FlatMember};
 use crate::limits::MAX_MEMBERS;
+use crate::read::envelope::Form;
+use crate::read::field::{self, Field};
+use crate::read::names::{self, FlatMember};
 
 /// A value that is not looked into. The text between two leaves is only names and punctuation.
 #[derive(Debug, Clone)]
@@ -64,7 +65,7 @@ impl<'a> Outliner<'a> {
             self.envelope(&members)?;
             Form::Envelope
         } else if members.has_all(&["status", "id", "event_count", "data_collections"]) && !could_be_envelope {
-            members.0.iter().for_each(|(name, json)| self.leaf(json, Field::of_envelope(name), false));
+            members.0.iter().for_each(|(name, json)| self.leaf(json, names::of_envelope(name), false));
             Form::Marker
         } else {
             self.row(&members, could_be_envelope);
@@ -78,7 +79,7 @@ impl<'a> Outliner<'a> {
             if name == "payload" {
                 form = self.value(json, false);
             } else {
-                self.leaf(json, Some(Field::WrappingSchema), false);
+                self.leaf(json, Some(field::WRAPPING_SCHEMA), false);
             }
         }
         form
@@ -88,25 +89,25 @@ impl<'a> Outliner<'a> {
         for (name, json) in &members.0 {
             if name == "source" && json.starts_with('{') {
                 let source: Members<'a> = serde_json::from_str(json).ok()?;
-                source.0.iter().for_each(|(name, json)| self.leaf(json, Field::of_source(name), false));
+                source.0.iter().for_each(|(name, json)| self.leaf(json, names::of_source(name), false));
             } else if name == "transaction" && json.starts_with('{') {
                 let transaction: Members<'a> = serde_json::from_str(json).ok()?;
                 transaction.0.iter().for_each(|(_, json)| self.leaf(json, None, false));
             } else {
-                self.leaf(json, Field::of_envelope(name), name == "source" || name == "transaction");
+                self.leaf(json, names::of_envelope(name), name == "source" || name == "transaction");
             }
         }
         Some(())
     }
 
     fn row(&mut self, members: &Members<'a>, could_be_envelope: bool) {
-        let is_column = |member: &(Cow<str>, &str)| Field::of_flat(&member.0) == FlatMember::Column;
+        let is_column = |member: &(Cow<str>, &str)| names::of_flat(&member.0) == FlatMember::Column;
         let (first, last) = (members.0.iter().position(is_column), members.0.iter().rposition(is_column));
         for (number, (name, json)) in members.0.iter().enumerate() {
-            let field = match Field::of_flat(name) {
+            let field = match names::of_flat(name) {
                 FlatMember::Added(field) => field,
-                FlatMember::Column if Some(number) == first => Some(Field::FirstColumn),
-                FlatMember::Column => (Some(number) == last).then_some(Field::LastColumn),
+                FlatMember::Column if Some(number) == first => Some(field::FIRST_COLUMN),
+                FlatMember::Column => (Some(number) == last).then_some(field::LAST_COLUMN),
             };
             self.leaf(json, field, could_be_envelope && name == "source");
         }
@@ -118,8 +119,8 @@ impl<'a> Outliner<'a> {
         let mut has_rows = false;
         for (name, json) in &members.0 {
             match name.strip_prefix("iodebezium") {
-                Some("op") => self.leaf(json, Some(Field::Op), false),
-                Some(attribute) => self.leaf(json, Field::of_attribute(attribute), false),
+                Some("op") => self.leaf(json, Some(field::OP), false),
+                Some(attribute) => self.leaf(json, names::of_attribute(attribute.as_bytes()), false),
                 None if name == "data" => has_rows = self.data(json, true)?,
                 None => self.leaf(json, None, name == "type" || name == "source"),
             }
@@ -131,7 +132,7 @@ impl<'a> Outliner<'a> {
     fn data(&mut self, json: &'a str, may_have_schema: bool) -> Option<bool> {
         if !json.starts_with('{') {
             // Avro, as Base64.
-            self.leaf(json, Some(Field::After), true);
+            self.leaf(json, Some(field::AFTER), true);
             return Some(true);
         }
         let (members, mut has_rows): (Members<'a>, _) = (serde_json::from_str(json).ok()?, false);
@@ -139,9 +140,9 @@ impl<'a> Outliner<'a> {
             if name == "payload" && may_have_schema && members.has_all(&["schema"]) {
                 has_rows |= self.data(json, false)?;
             } else if name == "schema" && may_have_schema {
-                self.leaf(json, Some(Field::WrappingSchema), false);
+                self.leaf(json, Some(field::WRAPPING_SCHEMA), false);
             } else {
-                let field = Field::of_envelope(name).filter(|field| field.is_row());
+                let field = names::of_envelope(name).filter(|field| field.is_row);
                 has_rows |= field.is_some();
                 self.leaf(json, field, false);
             }

@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 
-use super::{Field, Layout, Span};
+use crate::read::field::Field;
 use crate::read::json::{self, ByteRanges};
+use crate::read::names::FullLayout;
 
 /// A longer value is quicker to skip than to check.
 const MAX_CLOSED_BYTES: usize = 128;
@@ -46,7 +47,7 @@ struct Run {
     fixed: Range<usize>,
     ranges: ByteRanges,
     /// The fields in its closed holes, from the start of `ranges`.
-    fields: Vec<(Field, Span)>,
+    fields: Vec<(Field, Range<usize>)>,
     open_field: Option<Field>,
 }
 
@@ -87,8 +88,8 @@ impl Stencil {
 
     /// Adds a hole for any value that is like `sample`.
     fn push_closed(&mut self, field: Option<Field>, sample: &[u8]) {
-        let start = self.last.ranges.len() as u32;
-        self.last.fields.extend(field.map(|field| (field, Span { start, end: start + sample.len() as u32 })));
+        let start = self.last.ranges.len();
+        self.last.fields.extend(field.map(|field| (field, start..start + sample.len())));
         ranges_of(sample).for_each(|(low, high)| self.last.ranges.push(low, high));
     }
 
@@ -100,14 +101,14 @@ impl Stencil {
 
     /// Points `layout` at the fields of `value`, if it fits. `text` is the shape's.
     #[inline(always)]
-    pub fn fit(&mut self, text: &[u8], value: &[u8], layout: &mut Layout) -> Option<()> {
+    pub fn fit(&mut self, text: &[u8], value: &[u8], layout: &mut FullLayout) -> Option<()> {
         self.tries += 1;
         let mut at = 0;
         for run in &self.runs {
             let start = run.fit(text, value, at, layout)?;
             at = json::skip_value(value, start)?;
             if let Some(field) = run.open_field {
-                layout.spans[field as usize] = Span { start: start as u32, end: at as u32 };
+                layout.point(field, start..at, true);
             }
         }
         (self.last.fit(text, value, at, layout)? == value.len()).then_some(())
@@ -116,14 +117,14 @@ impl Stencil {
 
 impl Run {
     #[inline(always)]
-    fn fit(&self, text: &[u8], value: &[u8], at: usize, layout: &mut Layout) -> Option<usize> {
+    fn fit(&self, text: &[u8], value: &[u8], at: usize, layout: &mut FullLayout) -> Option<usize> {
         let fixed = text.get(self.fixed.clone())?;
         let start = json::has_at(value, at, fixed).then_some(at + fixed.len())?;
         if self.ranges.is_empty() {
             return Some(start);
         }
-        for &(field, span) in &self.fields {
-            layout.spans[field as usize] = Span { start: start as u32 + span.start, end: start as u32 + span.end };
+        for (field, span) in &self.fields {
+            layout.point(*field, start + span.start..start + span.end, true);
         }
         self.ranges.hold_at(value, start).then_some(start + self.ranges.len())
     }

@@ -8,14 +8,16 @@ use std::ops::Range;
 
 use super::outline::{Leaf, Outline};
 use super::stencil::{Filling, Stencil};
-use super::{Envelope, Field, FieldSet, Layout, Memo, Span};
+use crate::read::envelope::{Envelope, Layout, Memo};
+use crate::read::field::{self, Field};
 use crate::read::json;
+use crate::read::names::{FullLayout, ORIGIN_FIELDS};
 
 /// Enough for a topic's changes, truncates and markers, before and after an upgrade.
 const SHAPES_PER_TOPIC: usize = 4;
 
 /// Nothing is gained by keeping rows, and `Envelope::columns` needs its two in the value.
-const ALWAYS_VARYING: FieldSet = FieldSet::of(&[Field::Before, Field::After, Field::FirstColumn, Field::LastColumn]);
+const ALWAYS_VARYING: [Field; 4] = [field::BEFORE, field::AFTER, field::FIRST_COLUMN, field::LAST_COLUMN];
 
 /// A stencil takes twice the memory of the text that it checks.
 const MAX_STENCIL_TEXT_BYTES: usize = 16 << 10;
@@ -51,13 +53,7 @@ impl Shapes {
             self.find_or_learn(group, value)?;
         }
         let shape = self.groups[group].first()?;
-        Some(Envelope {
-            layout: &shape.layout,
-            value,
-            aside: &shape.text,
-            shape: Some(shape.number),
-            memo: shape.memo.as_ref(),
-        })
+        Some(Envelope { layout: &shape.layout, value, aside: &shape.text, memo: shape.memo.as_ref() })
     }
 
     /// Puts the value's shape first in its group.
@@ -86,7 +82,7 @@ impl Shapes {
 
         let varies = |number: usize, leaf: &Leaf| {
             leaf.span.len() > self.max_value_bytes
-                || leaf.field.is_some_and(|field| ALWAYS_VARYING.has(field))
+                || leaf.field.is_some_and(|field| ALWAYS_VARYING.contains(&field))
                 || similar.as_ref().is_some_and(|old| old.kept_leaf(number) != Some(&value[leaf.span.clone()]))
         };
         self.learnt += 1;
@@ -97,14 +93,13 @@ impl Shapes {
 
 #[derive(Debug)]
 struct Shape {
-    number: u64,
     /// A value without its varying leaves.
     text: Vec<u8>,
     holes: Vec<Hole>,
     /// Where each leaf lies in `text`. A varying leaf is empty.
     leaves: Vec<Range<usize>>,
     /// The fields of the last value that fitted.
-    layout: Layout,
+    layout: FullLayout,
     /// None until two records running have had this shape.
     stencil: Option<Box<Stencil>>,
     /// None if what a hole holds decides which members count.
@@ -120,10 +115,10 @@ struct Hole {
 }
 
 impl Shape {
-    fn new(number: u64, value: &[u8], outline: &Outline, varies: impl Fn(usize, &Leaf) -> bool) -> Self {
-        let layout = Layout { form: outline.form, ..Layout::EMPTY };
+    fn new(token: u64, value: &[u8], outline: &Outline, varies: impl Fn(usize, &Leaf) -> bool) -> Self {
+        let layout = Layout { origin_token: Some(token), ..Layout::new(outline.form, true) };
         let (text, holes, leaves) = Default::default();
-        let mut shape = Self { number, text, holes, leaves, layout, stencil: None, memo: None };
+        let mut shape = Self { text, holes, leaves, layout, stencil: None, memo: None };
         let mut copied = 0;
         for (number, leaf) in outline.leaves.iter().enumerate() {
             shape.text.extend_from_slice(&value[copied..leaf.span.start]);
@@ -133,8 +128,8 @@ impl Shape {
                 let Leaf { field, never_an_object, .. } = *leaf;
                 shape.holes.push(Hole { at, field, never_an_object });
                 if let Some(field) = leaf.field {
-                    shape.layout.in_value = shape.layout.in_value.with(field);
-                    shape.layout.spans[field as usize] = Span { start: leaf.span.start as u32, end: copied as u32 };
+                    shape.layout.point(field, leaf.span.clone(), true);
+                    shape.layout.origin_token.take_if(|_| ORIGIN_FIELDS.contains(&field));
                 }
             } else if let Some(field) = leaf.field {
                 shape.layout.set_aside(field, &value[leaf.span.clone()], &mut shape.text);
@@ -177,7 +172,7 @@ impl Shape {
             (at, compared) = (json::skip_value(value, start)?, hole.at);
             found(hole, start..at);
             if let Some(field) = hole.field {
-                self.layout.spans[field as usize] = Span { start: start as u32, end: at as u32 };
+                self.layout.point(field, start..at, true);
             }
         }
         let rest = self.text.get(compared..)?;
@@ -205,6 +200,7 @@ mod tests {
     use super::*;
     use crate::read::envelope::Form;
     use crate::read::json::arbitrary;
+    use crate::read::names;
 
     fn random_value(random: &mut fastrand::Rng) -> Value {
         let kind = random.u8(..8);
@@ -221,7 +217,7 @@ mod tests {
     }
 
     fn fields(envelope: Envelope<'_>) -> (Form, Vec<Vec<u8>>, Vec<u8>) {
-        let fields = Field::ALL.iter().map(|&field| envelope.raw(field).to_vec()).collect();
+        let fields = names::all().map(|(field, _)| envelope.raw(field).to_vec()).collect();
         (envelope.form(), fields, envelope.columns().to_vec())
     }
 
@@ -269,10 +265,10 @@ mod tests {
     #[test]
     fn a_steady_stream_is_outlined_only_while_new_values_start_to_vary() {
         let mut shapes = Shapes::new(1, 1000);
-        for lsn in 0..100 {
-            let value = json!({"after": {"id": lsn}, "source": {"lsn": lsn, "table": "t"}, "op": "c"}).to_string();
+        for time in 0..100 {
+            let value = json!({"after": {"id": time}, "source": {"ts_ms": time, "table": "t"}, "op": "c"}).to_string();
             let envelope = shapes.read(0, value.as_bytes()).unwrap();
-            assert_eq!((envelope.integer(Field::Lsn), envelope.text(Field::Table)), (Some(lsn), Some(&b"t"[..])));
+            assert_eq!((envelope.integer(field::TS_MS), envelope.text(field::TABLE)), (Some(time), Some(&b"t"[..])));
         }
         assert_eq!(shapes.learnt, 2);
     }
@@ -281,6 +277,6 @@ mod tests {
     fn the_columns_of_a_row_leave_out_added_fields_but_not_a_column_with_their_prefix() {
         let mut shapes = Shapes::new(1, 1000);
         let envelope = shapes.read(0, br#"{"id":1,"__mine":2,"__op":"c","__ts_ms":3,"__source_ts_ms":4}"#).unwrap();
-        assert_eq!((envelope.columns(), envelope.integer(Field::TsMs)), (&br#"1,"__mine":2"#[..], Some(4)));
+        assert_eq!((envelope.columns(), envelope.integer(field::TS_MS)), (&br#"1,"__mine":2"#[..], Some(4)));
     }
 }
