@@ -3,6 +3,7 @@
 import random
 import socket
 
+import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from confluent_kafka.cimpl import NewPartitions
@@ -59,6 +60,16 @@ def test_tls_and_a_login_work_or_say_why_not_without_the_password(group: Group, 
     group.catch_up(group.start(settings={**trusting, "sasl.password": PASSWORD, "debug": "all"}, brokers=address))
     assert group.read() == by_partition(inserts(range(30)))
     assert not any(PASSWORD in relay.log for relay in group.relays)
+
+
+def test_a_certificate_that_the_environment_names_is_trusted(
+    group: Group, broker: Broker, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("SSL_CERT_FILE", str(broker.certificate))
+    login = {"security.protocol": "SASL_SSL", "sasl.mechanism": "PLAIN", "sasl.username": USER}
+    group.write(inserts(range(3)))
+    group.catch_up(group.start(settings={**login, "sasl.password": PASSWORD}, brokers=broker.secure_address))
+    assert group.read() == by_partition(inserts(range(3)))
 
 
 def test_a_refused_record_stops_the_relay_and_is_never_skipped(group: Group, kafka: Kafka) -> None:

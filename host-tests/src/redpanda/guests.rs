@@ -14,7 +14,12 @@ const WASM: &str = "wasm32-unknown-unknown";
 ///
 /// If cargo fails, as it does without the `wasm32-unknown-unknown` target. The error quotes cargo.
 pub fn guest(name: &str) -> Result<Vec<u8>> {
-    build("guests", &["build", "--release", "--bin", name], "guests", &format!("release/{name}.wasm"))
+    build(
+        "guests",
+        &["build", "--release", "--features", "transforms", "--bin", name],
+        "guests",
+        &format!("release/{name}.wasm"),
+    )
 }
 
 /// As [`guest`], for the very file that `make build` copies to `dist/floodmark-redpanda.wasm`.

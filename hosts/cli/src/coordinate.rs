@@ -1,11 +1,10 @@
 //! `floodmark coordinate`.
 
 use anyhow::{Context, Result};
+use floodmark_common::{report, state};
 use floodmark_host::Coordinates;
 use floodmark_host::coordinate::Coordinate;
 use floodmark_host::stores::MemoryStore;
-
-use crate::{report, state};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

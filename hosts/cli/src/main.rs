@@ -4,25 +4,23 @@ mod arguments;
 mod command_line;
 mod coordinate;
 mod dedup;
-mod escape;
 mod handover;
 mod input;
+mod location;
 mod manual;
-mod passwords;
 mod pieces;
 mod relay;
-mod report;
 mod reset;
-mod schemas;
-mod state;
 mod status;
+mod stdio;
 mod suppress;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
+use floodmark_common::{WrongUsage, report};
 
-use crate::arguments::{Command, WrongUsage};
+use crate::arguments::Command;
 
 fn main() -> ExitCode {
     match run() {

@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use clap::CommandFactory;
 use clap_complete::Shell;
+use floodmark_common::report;
 
 use crate::arguments::Arguments;
-use crate::report;
 
 pub fn print_completions(shell: Shell) -> Result<()> {
     let mut script = Vec::new();

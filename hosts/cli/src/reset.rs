@@ -1,9 +1,10 @@
 //! `floodmark reset`.
 
 use anyhow::{Result, ensure};
+use floodmark_common::{report, state};
 use floodmark_host::stores::Access;
 
-use crate::{report, state};
+use crate::location::Location;
 
 /// Forget one topic or one view
 ///
@@ -15,7 +16,7 @@ Examples:
   floodmark reset --state orders.state --topic shop.public.orders")]
 pub struct Arguments {
     #[command(flatten)]
-    location: state::Location,
+    location: Location,
 
     /// The topic to forget; "" for a dump that names none
     #[arg(long, value_name = "NAME", group = "subject")]

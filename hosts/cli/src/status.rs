@@ -2,6 +2,8 @@
 
 use anyhow::Result;
 use floodmark::watermarks::lines;
+use floodmark_common::report::{self, counted};
+use floodmark_common::state;
 use floodmark_host::Instance;
 use floodmark_host::coordinate::Position;
 use floodmark_host::dedup::{PartitionStatus, Reason};
@@ -10,8 +12,7 @@ use floodmark_host::view::ViewSummary;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::report::{self, counted};
-use crate::state;
+use crate::location::Location;
 
 const COORDINATE_VERSION: u8 = 3;
 
@@ -23,7 +24,7 @@ Examples:
   floodmark status --state orders.state --json | jq '.partitions[] | [.topic, .partition, .offset]'")]
 pub struct Arguments {
     #[command(flatten)]
-    location: state::Location,
+    location: Location,
 
     /// Print one JSON object
     #[arg(long)]

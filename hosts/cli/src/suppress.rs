@@ -1,22 +1,20 @@
 //! `floodmark suppress` and `floodmark oldest`.
 
-use std::fs::File;
-use std::io;
-use std::os::fd::AsFd;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
 use clap::builder::NonEmptyStringValueParser;
 use floodmark::watermarks::lines;
+use floodmark_common::report::{self, Warnings, counted};
+use floodmark_common::schemas::{self, Schemas};
+use floodmark_common::{escape, state};
 use floodmark_host::Instance;
 use floodmark_host::stores::Access;
 use floodmark_host::view::{Change, Reading};
 
 use crate::handover::{self, Handover};
 use crate::input::{Chunk, Chunks, Next, Source};
-use crate::report::{self, Warnings, counted};
-use crate::schemas::{self, Schemas};
-use crate::{escape, state};
+use crate::stdio;
 
 /// Say which partitions of a view each change still has to recompute
 ///
@@ -68,7 +66,7 @@ pub fn oldest(arguments: &OldestArguments) -> Result<()> {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let mut schemas = Schemas::open(&arguments.schemas)?;
     let input = Source::find(arguments.file.as_deref())?.open()?;
-    let stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    let stdout = stdio::stdout()?;
     let mut handover = (arguments.state.is_some() && Handover::suits(&stdout))
         .then(|| Handover::new("standard output".into(), stdout));
     let columns: Vec<String> = arguments.by.iter().map(|column| column.trim().into()).collect();
@@ -110,7 +108,7 @@ fn read_deltas(view: &str, chunk: &Chunk) -> (Vec<Reading>, Result<()>) {
     (readings, outcome)
 }
 
-/// Prints `text`. With a handover, it returns only once the reader has taken it.
+/// Prints `text`. With a handover, waits until the reader has taken the text.
 fn deliver(text: &str, handover: Option<&mut Handover>, chunks: &Chunks) -> Result<()> {
     let Some(handover) = handover else { return report::print(text) };
     handover.write(&[escape::lines(text).as_bytes()])?;

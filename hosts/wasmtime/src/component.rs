@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Config, Engine, ProfilingStrategy};
 
-use crate::Error;
 use crate::bindings::{Floodmark, FloodmarkPre};
-use crate::instance::Context;
+use crate::context::Context;
+use crate::error::Error;
 
 /// The component that this library carries. It is the same as `dist/floodmark.wasm`.
 pub const WASM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/floodmark.wasm"));

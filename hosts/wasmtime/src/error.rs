@@ -1,7 +1,8 @@
 //! Why a call failed.
 
+use floodmark_stores::StoreError;
+
 use crate::bindings::floodmark::cdc::types as wit;
-use crate::stores::StoreError;
 
 /// Why a call failed. Each message names the cause and the place.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

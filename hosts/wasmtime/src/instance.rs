@@ -1,12 +1,12 @@
 //! One running copy of the component, with its store and its limit on memory.
 
 use floodmark::dedup::PartitionStatus;
-use wasmtime::ResourceLimiter;
+use floodmark_stores::Store;
 
 use crate::bindings::Floodmark;
-use crate::bindings::floodmark::cdc::{store, types};
-use crate::stores::{Pair, Store, Write};
-use crate::{Component, Error};
+use crate::component::Component;
+use crate::context::{Context, MemoryLimit};
+use crate::error::Error;
 
 /// Enough for the default window beside the longest record, several times over.
 pub const DEFAULT_MEMORY_LIMIT_BYTES: usize = 1 << 30;
@@ -32,12 +32,6 @@ pub struct Instance {
 
 pub(crate) type Sandbox = wasmtime::Store<Context>;
 
-/// What the component can reach.
-pub(crate) struct Context {
-    store: Box<dyn Store + Send>,
-    memory: MemoryLimit,
-}
-
 impl Instance {
     /// Starts the built-in component, with the default limit on its memory.
     pub fn new(store: impl Store + Send + 'static) -> Result<Self, Error> {
@@ -50,7 +44,7 @@ impl Instance {
         store: impl Store + Send + 'static,
         memory_limit_bytes: usize,
     ) -> Result<Self, Error> {
-        let memory = MemoryLimit { limit_bytes: memory_limit_bytes, size_bytes: 0, was_reached: false };
+        let memory = MemoryLimit::new(memory_limit_bytes);
         let mut sandbox = Sandbox::new(component.0.engine(), Context { store: Box::new(store), memory });
         sandbox.limiter(|context| &mut context.memory);
         let exports = component.0.instantiate(&mut sandbox).map_err(|cause| sandbox.data().memory.explain(cause))?;
@@ -88,48 +82,5 @@ impl Instance {
         function: impl FnOnce(&Floodmark, &mut Sandbox) -> wasmtime::Result<T>,
     ) -> Result<T, Error> {
         function(&self.exports, &mut self.sandbox).map_err(|cause| self.sandbox.data().memory.explain(cause))
-    }
-}
-
-impl types::Host for Context {}
-
-impl store::Host for Context {
-    fn get(&mut self, keys: Vec<Vec<u8>>) -> Result<Vec<Option<Vec<u8>>>, String> {
-        self.store.get(&keys).map_err(|error| error.0)
-    }
-
-    fn scan(&mut self, prefix: Vec<u8>, start: Vec<u8>, limit: u32) -> Result<Vec<Pair>, String> {
-        self.store.scan(&prefix, &start, limit).map_err(|error| error.0)
-    }
-
-    fn write(&mut self, batch: Vec<Write>) -> Result<(), String> {
-        self.store.write(batch).map_err(|error| error.0)
-    }
-}
-
-struct MemoryLimit {
-    limit_bytes: usize,
-    size_bytes: usize,
-    was_reached: bool,
-}
-
-impl MemoryLimit {
-    /// A refused allocation shows only as a trap.
-    fn explain(&self, cause: wasmtime::Error) -> Error {
-        if self.was_reached { Error::OutOfMemory { limit_bytes: self.limit_bytes } } else { Error::runtime(cause) }
-    }
-}
-
-impl ResourceLimiter for MemoryLimit {
-    fn memory_growing(&mut self, _current: usize, desired: usize, _maximum: Option<usize>) -> wasmtime::Result<bool> {
-        self.was_reached = desired > self.limit_bytes;
-        if !self.was_reached {
-            self.size_bytes = desired;
-        }
-        Ok(!self.was_reached)
-    }
-
-    fn table_growing(&mut self, _current: usize, _desired: usize, _maximum: Option<usize>) -> wasmtime::Result<bool> {
-        Ok(true)
     }
 }

@@ -20,6 +20,7 @@
 
 mod bindings;
 mod component;
+mod context;
 mod convert;
 mod coordinates;
 mod error;
@@ -28,8 +29,8 @@ mod instance;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod linux_memory;
 mod schemas;
-pub mod stores;
 mod watermarks;
+mod with_schemas;
 
 pub use bindings::exports::floodmark::cdc::dedup::Notice;
 pub use component::{Component, WASM};
@@ -38,6 +39,8 @@ pub use error::Error;
 pub use filter::Filter;
 pub use floodmark::packed::Batch;
 pub use floodmark::record::{Headers, Record};
+#[doc(inline)]
+pub use floodmark_stores as stores;
 pub use instance::{DEFAULT_MEMORY_LIMIT_BYTES, Instance};
 pub use schemas::SchemaSource;
 pub use watermarks::View;

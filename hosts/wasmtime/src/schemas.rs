@@ -1,47 +1,26 @@
 //! The functions of `wit/schemas.wit`, and the loop that answers them.
 
-use crate::dedup::Verdict;
-use crate::view::Reading;
-use crate::{Batch, Error, Filter, Instance};
+use floodmark::packed::Batch;
+
+use crate::error::Error;
+use crate::instance::Instance;
 
 /// After a stop, the rest of a batch goes in pieces, so that many new schemas do not each cost a copy of it all.
 const PIECE_RECORDS: usize = 64;
 
 /// Where a host finds Avro schemas.
 pub trait SchemaSource {
-    /// Why it could not tell.
+    /// Why the source could not answer.
     type Error: From<Error>;
 
     /// Returns the schema with this id, after any that it refers to, or no text at all if there is none.
     fn fetch(&mut self, id: &str) -> Result<Vec<String>, Self::Error>;
 
-    /// Hears why what it fetched is no Avro schema. If it returns no error, that schema's records pass.
+    /// Hears why a fetched text is no Avro schema. If this method returns no error, that schema's records pass.
     fn refused(&mut self, id: &str, cause: &str) -> Result<(), Self::Error>;
 }
 
-impl Filter {
-    /// As [`Filter::judge_batch`], with the Avro schemas of `source`. After an error, some records may have been
-    /// judged: roll back, or stop without a commit.
-    pub fn judge_batch_with<S: SchemaSource>(
-        &mut self,
-        batch: &Batch,
-        source: &mut S,
-    ) -> Result<Vec<Verdict>, S::Error> {
-        answer_all(self, Self::instance, batch, Some(source), Self::judge_some)
-    }
-}
-
 impl Instance {
-    /// As [`Instance::read_changes`], with the Avro schemas of `source`.
-    pub fn read_changes_with<S: SchemaSource>(
-        &mut self,
-        columns: &[String],
-        batch: &Batch,
-        source: &mut S,
-    ) -> Result<Vec<Reading>, S::Error> {
-        answer_all(self, |this| this, batch, Some(source), |this, batch| this.read_some(columns, batch))
-    }
-
     /// Answers for the id at which the last call stopped.
     fn supply_wanted<S: SchemaSource>(&mut self, source: Option<&mut S>) -> Result<(), S::Error> {
         let id = self.call(|exports, sandbox| exports.floodmark_cdc_schemas().call_wanted(sandbox))?;
@@ -58,7 +37,7 @@ impl Instance {
     }
 }
 
-/// The source of a call that was given none, on an instance where an earlier call had one.
+/// Stands in for the schema source in a call without one, on an instance that has schemas enabled.
 pub(crate) enum NoSource {}
 
 impl SchemaSource for NoSource {
@@ -73,7 +52,7 @@ impl SchemaSource for NoSource {
     }
 }
 
-/// Gives `batch` to `ask`, and whatever that leaves unanswered again, once it has the schema that it stopped at.
+/// Gives `batch` to `ask`. Whenever the component stops for a schema, supplies the schema and asks about the rest.
 pub(crate) fn answer_all<H, T, S: SchemaSource>(
     holder: &mut H,
     instance: impl Fn(&mut H) -> &mut Instance,

@@ -1,19 +1,20 @@
 //! The functions of `wit/watermarks.wit`, which gives their rules.
 
+use floodmark::watermarks::{Change, Delta, KeyValue, Partition, ViewSummary, Watermark};
+
 use crate::bindings::exports::floodmark::cdc::watermarks as wit;
 use crate::instance::Sandbox;
 use crate::schemas::{NoSource, answer_all};
-use crate::view::{Change, Delta, KeyValue, Partition, ViewSummary, Watermark};
 use crate::{Batch, Error, Instance};
 
 /// What a Debezium record means for a view.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Reading {
-    /// Its commit time. Without one, recompute the delta and leave the watermarks as they are.
+    /// The record's commit time. Without a time, recompute the delta and leave the watermarks as they are.
     pub source_ts: Option<i64>,
-    /// What it touches.
+    /// The partitions that the record touches.
     pub delta: Delta,
-    /// Why it cannot be suppressed, if it cannot: one of a few fixed sentences.
+    /// Why the record cannot be suppressed, if it cannot: one of a few fixed sentences.
     pub reason: Option<String>,
 }
 

@@ -1,12 +1,12 @@
 //! What a run with `--output` or `--dropped` commits beside the state.
 
 use anyhow::{Context, Result};
+use floodmark_common::state;
 use floodmark_host::Filter;
 use serde::{Deserialize, Serialize};
 
 use super::file_mark::{FileMark, KnownFiles};
 use super::input_mark::{KnownInputs, Place, Prefix};
-use crate::state;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Bookmark {

@@ -11,11 +11,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use floodmark_common::report;
 
 use super::file_mark::{FileMark, KnownFiles, ending_hash};
 use super::strays::Strays;
 use super::{files, preview};
-use crate::{pieces, report};
+use crate::pieces;
 
 /// How long a file that was renamed is still written, if no other takes its name.
 const PATIENCE_FOR_SUCCESSOR: Duration = Duration::from_secs(10);

@@ -1,16 +1,15 @@
 //! Keeps a run from writing over its own inputs, state or other output, or over another run's output.
 
 use std::fs::{self, File, Metadata, TryLockError};
-use std::io;
-use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use floodmark_common::WrongUsage;
 
-use super::Arguments;
-use crate::arguments::WrongUsage;
+use super::arguments::Arguments;
 use crate::input::Source;
+use crate::stdio;
 
 #[derive(Debug, PartialEq, Eq)]
 enum Identity {
@@ -19,12 +18,11 @@ enum Identity {
 }
 
 pub fn check_distinct(arguments: &Arguments, sources: &[Source]) -> Result<()> {
-    let stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     let files = [
         ("--state", arguments.state.as_deref().and_then(|state| of_path(state.as_ref()))),
         match &arguments.output {
             Some(path) => ("--output", of_path(path)),
-            None => ("standard output", of_regular_file(&stdout.metadata()?)),
+            None => ("standard output", of_regular_file(&stdio::stdout()?.metadata()?)),
         },
         ("--dropped", arguments.dropped.as_deref().and_then(of_path)),
     ];

@@ -2,16 +2,17 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
-use std::os::fd::AsFd;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use floodmark_common::{escape, report};
 
+use super::arguments::Arguments;
 use super::exact_file::ExactFile;
 use super::file_mark::{FileMark, KnownFiles};
-use super::{Arguments, dropped, files, preview};
+use super::{dropped, files, preview};
 use crate::handover::Handover;
-use crate::{escape, pieces, report};
+use crate::{pieces, stdio};
 
 pub enum Output {
     Plain(Plain),
@@ -26,10 +27,7 @@ impl Output {
     pub fn for_records(arguments: &Arguments, known: &KnownFiles) -> Result<Self> {
         match &arguments.output {
             Some(path) => Self::file(path, b"", arguments, known),
-            None => {
-                let stdout = io::stdout().as_fd().try_clone_to_owned()?;
-                Ok(Self::stream("standard output".into(), stdout.into(), arguments))
-            }
+            None => Ok(Self::stream("standard output".into(), stdio::stdout()?, arguments)),
         }
     }
 

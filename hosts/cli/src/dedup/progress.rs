@@ -3,9 +3,8 @@
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
+use floodmark_common::report::ERASE_LINE;
 use floodmark_host::dedup::{Counters, Reason};
-
-use crate::report::ERASE_LINE;
 
 const INTERVAL: Duration = Duration::from_millis(200);
 

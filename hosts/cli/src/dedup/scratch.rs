@@ -1,9 +1,8 @@
 //! Where the `full` strategies keep what leaves the window, when the run is to leave no state.
 
 use anyhow::Result;
+use floodmark_common::state;
 use floodmark_host::stores::{Pair, RedbStore, Store, StoreError, Write};
-
-use crate::state;
 
 /// Reads through to a stored state, and writes to a file that ends with the process.
 pub struct Scratch {

@@ -3,20 +3,20 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use floodmark_common::schemas::Schemas;
+use floodmark_common::{report, signals};
 use floodmark_host::Filter;
 use floodmark_host::dedup::{Reason, Strategy, Verdict};
 
+use super::arguments::Arguments;
 use super::bookmark::Bookmark;
+use super::dropped;
 use super::input_mark::{KnownInputs, Tracker};
 use super::output::Output;
 use super::progress::Progress;
-use super::signals::Signals;
 use super::tally::Tally;
-use super::{Arguments, dropped};
 use crate::handover::{self, Waiting};
 use crate::input::{Chunk, Chunks, Input, Next, Source};
-use crate::report;
-use crate::schemas::Schemas;
 
 /// A crash repeats at most this much work.
 const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
@@ -37,7 +37,7 @@ enum Occasion {
     Pause,
     /// Enough time or records have gone by.
     Interval,
-    /// The run cannot go on without it.
+    /// The run cannot go on without this commit.
     Need,
     Last,
 }
@@ -68,7 +68,6 @@ pub struct Session<'a> {
     uncommitted: Option<(usize, Instant)>,
     tally: Tally,
     progress: Progress,
-    signals: Signals,
 }
 
 impl<'a> Session<'a> {
@@ -85,11 +84,10 @@ impl<'a> Session<'a> {
         let (after, mut counters) = (session.filter.stats()?.counters, std::mem::take(&mut session.tally.counters));
         counters.replays = after.replays.saturating_sub(before.replays);
         counters.rewinds = after.rewinds.saturating_sub(before.rewinds);
-        let signals = session.signals.clone();
         drop(session);
         let dry_run = if arguments.dry_run { "dry run: all records passed and nothing was stored; else " } else { "" };
         report::say(format_args!("{dry_run}{}", report::summary(&counters)));
-        signals.obey()
+        signals::obey()
     }
 
     fn open(
@@ -104,12 +102,13 @@ impl<'a> Session<'a> {
         let mut output = Output::for_records(arguments, &bookmark.files)?;
         let dropped = arguments.dropped.as_deref().map(|path| Output::for_log(path, arguments, &bookmark.files));
         let dropped = dropped.transpose()?;
-        // After a reset, a new output gets the known inputs again. One that holds their records must not.
+        // After a reset, a new output gets the known inputs again. An output that holds their records must not.
         let was_reset = bookmark.records > records_judged(&mut filter)?;
         if was_reset && arguments.is_exact() && output.as_exact().is_none_or(|file| file.is_empty()) {
             bookmark.inputs = KnownInputs::default();
         }
         report::warn_if_lossy(strategy);
+        signals::watch()?;
         Ok(Self {
             arguments,
             filter,
@@ -122,13 +121,12 @@ impl<'a> Session<'a> {
             uncommitted: None,
             tally: Tally::default(),
             progress: Progress::new(sources.iter().map(Source::length).sum(), arguments.output.is_none()),
-            signals: Signals::watch()?,
         })
     }
 
     fn judge_all(&mut self, sources: &[Source]) -> Result<()> {
         for source in sources {
-            if self.signals.has_come() {
+            if signals::has_come() {
                 break;
             }
             // Opening a pipe, and comparing it with the known inputs, may block.
@@ -149,7 +147,7 @@ impl<'a> Session<'a> {
         self.finish()
     }
 
-    /// Opens an input, and skips what the state has judged of it.
+    /// Opens an input, and skips the part that the state has judged.
     fn begin(&mut self, source: &Source) -> Result<Input> {
         if let Some(mut tracker) = self.tracker.take() {
             self.bookmark.inputs.update(&mut tracker);
@@ -161,7 +159,7 @@ impl<'a> Session<'a> {
             Ok((input, tracker))
         };
         let is_file = source.length().is_some();
-        let (input, tracker) = if is_file { open() } else { self.signals.unwatched(open) }?;
+        let (input, tracker) = if is_file { open() } else { signals::unwatched(open) }?;
         if let Some(Tracker { bytes, place, .. }) = tracker.as_ref().filter(|tracker| tracker.bytes > 0) {
             let (name, lines) = (&source.name, place.lines);
             report::say(format_args!("{name} begins as an earlier input did; going on after line {lines}"));
@@ -172,12 +170,12 @@ impl<'a> Session<'a> {
         Ok(input)
     }
 
-    /// Judges an input up to its end or a signal, or up to a fault in it, which is returned.
-    /// `file` is its name, in a run that has several.
+    /// Judges an input up to its end or a signal, or up to a fault in the input, which is returned.
+    /// `file` is the input's name, in a run that has several.
     fn judge_input(&mut self, input: Input, file: Option<&str>) -> Result<Option<anyhow::Error>> {
         let mut chunks = Chunks::start(input, self.tracker.as_ref().map_or(0, Tracker::ended_lines));
         let mut judged_at = Instant::now();
-        while !self.signals.has_come() {
+        while !signals::has_come() {
             let next_advance = self.outputs().filter_map(|output| output.as_handover()?.next_advance()).min();
             let has_paused = match chunks.next(Some(next_advance.unwrap_or(PATIENCE))) {
                 Ok(Next::Chunk(chunk)) => {
@@ -240,7 +238,7 @@ impl<'a> Session<'a> {
 
     fn finish(&mut self) -> Result<()> {
         if !self.commit(Occasion::Last)? {
-            ensure!(self.signals.has_come(), handover::never_read());
+            ensure!(signals::has_come(), handover::never_read());
             report::say(format_args!("warning: the output's reader is behind\n  {}", handover::NOT_COMMITTED));
         }
         Ok(())
@@ -248,8 +246,8 @@ impl<'a> Session<'a> {
 
     /// Returns false, and commits nothing, if a pipe's reader has not taken all that was written.
     fn commit(&mut self, occasion: Occasion) -> Result<bool> {
-        let (is_last, signals) = (occasion == Occasion::Last, self.signals.clone());
-        let gives_up = |it: Waiting| occasion.gives_up(it) || (signals.has_come() && it.time >= PATIENCE_AFTER_SIGNAL);
+        let is_last = occasion == Occasion::Last;
+        let gives_up = |it: Waiting| occasion.gives_up(it) || (signals::has_come() && it.time >= PATIENCE_AFTER_SIGNAL);
         for handover in self.outputs().filter_map(Output::as_handover) {
             if !handover.wait(gives_up)? {
                 return Ok(false);

@@ -1,11 +1,11 @@
 //! Counts a run's verdicts, and warns of what they show.
 
 use floodmark::dump::Place;
+use floodmark_common::report::{self, Warnings};
 use floodmark_host::Notice;
 use floodmark_host::dedup::{Counters, Reason, Verdict};
 
 use crate::input::Chunk;
-use crate::report::{self, Warnings};
 
 const NAMED_UNREADABLE_LINES: u64 = 5;
 

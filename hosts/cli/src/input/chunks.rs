@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use floodmark::dump::{Dump, Parser};
 use serde::de::IgnoredAny;
 
-use super::Input;
+use super::source::Input;
 
 /// A chunk, its batch and the component's copy of that fit a core's cache together.
 const READ_BYTES: usize = 256 << 10;
@@ -40,9 +40,9 @@ pub struct Chunk {
     pub dump: Dump,
     /// The number of lines in the input up to this chunk's end.
     pub lines: u64,
-    /// It is what was left at the input's end: at most one record, which did not end as records do.
+    /// The chunk is what was left at the input's end: at most one record, which did not end as records do.
     is_rest: bool,
-    /// Its last line was given an ending.
+    /// The chunk's last line was given an ending.
     was_ended: bool,
 }
 
@@ -60,7 +60,7 @@ impl Chunk {
         self.last_record().map(|record| columns(record).count() - 1)
     }
 
-    /// Says whether it is only the start of a record, in a dump whose record before had `tabs`.
+    /// Says whether the chunk is only the start of a record, in a dump whose record before had `tabs`.
     /// A record that merely lacks its line ending is whole.
     pub fn is_cut_short(&self, tabs: usize) -> bool {
         let is_unfinished = |json| serde_json::from_slice::<IgnoredAny>(json).is_err_and(|error| error.is_eof());

@@ -3,13 +3,14 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use floodmark_simulator::recordings::{self, Recording, testdata};
 use serde_json::{Value, json};
 
-use crate::support::Place;
+use crate::support::{Place, Run};
 
 const NOT_FOUND: &str = r#"{"error_code":40403,"message":"Schema not found"}"#;
 
@@ -82,7 +83,10 @@ fn records_without_a_schema_pass_and_are_counted() {
 fn a_wrong_flag_or_file_is_named() {
     let (place, _) = prepared();
     place.run("dedup in --schemas nowhere", "").fails(1, "nowhere cannot be listed");
-    place.run("dedup in --schemas ftp://127.0.0.1", "").fails(2, "a registry's URL is like");
+    for url in ["ftp://127.0.0.1", "http://127.0.0.1:port", "http://127.0.0.1:1?a=b", "http://127.0.0.1:1#a", "http://"]
+    {
+        place.run(&format!("dedup in --schemas {url}"), "").fails(2, "a registry's URL is like");
+    }
     place.write("schemas/2.avsc", r#"{"type":"record","name":"A"}"#);
     place
         .run("dedup in --schemas schemas", "")
@@ -101,14 +105,48 @@ fn a_registry_gets_the_credentials_and_no_message_shows_them() {
 }
 
 #[test]
+#[ignore = "needs openssl: make test-all"]
+fn a_registrys_certificate_is_trusted_by_the_system_or_by_the_file_that_is_named() {
+    let (place, recording) = prepared();
+    fs::create_dir(place.path("schemas/ids")).unwrap();
+    for id in ["1", "2", "3", "4"] {
+        place.write(&format!("schemas/ids/{id}"), json!({"schema": schema(id)}).to_string());
+    }
+    let openssl = |arguments: &str| {
+        let mut command = Command::new("openssl");
+        command.args(arguments.split(' ')).current_dir(place.path("")).stdout(Stdio::piped()).stderr(Stdio::null());
+        command.spawn().expect("openssl is on PATH")
+    };
+    let request = "req -x509 -newkey rsa:2048 -nodes -keyout key -out certificate -subj /CN=test \
+        -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
+    assert!(openssl(request).wait().unwrap().success());
+    let mut server = openssl("s_server -accept 127.0.0.1:0 -key key -cert certificate -WWW");
+    let mut log = BufReader::new(server.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let address = log.find_map(|line| line.strip_prefix("ACCEPT ").map(String::from)).unwrap();
+
+    // SSL_CERT_FILE stands in for the system's store, which a test must not change.
+    let [by_system, by_name, untrusted] = ["SSL_CERT_FILE", "FLOODMARK_SCHEMAS_CA", "UNRELATED"].map(|variable| {
+        let mut dedup = place.command(&format!("dedup in --schemas https://{address}"));
+        Run::from(dedup.env(variable, "certificate").output().unwrap())
+    });
+    server.kill().and_then(|()| server.wait()).unwrap();
+    for run in [by_system, by_name] {
+        recording.assert_exact(&recording.numbers_of(&run.ok().stdout));
+    }
+    untrusted.fails(1, "invalid peer certificate");
+}
+
+#[test]
 fn a_schema_is_fetched_with_those_that_it_refers_to() {
     let mut envelope: Value = serde_json::from_str(&schema("2").unwrap()).unwrap();
     let source =
         std::mem::replace(&mut envelope["fields"][2]["type"], json!("io.debezium.connector.postgresql.Source"));
-    let references = json!([{"name": "Source", "subject": "a/b", "version": 3}]);
+    let references = json!([{"name": "Source", "subject": "a/b;c d?e%41", "version": 3}]);
     let address = serve(move |path, _| match path {
         "/schemas/ids/2" => (200, json!({"schema": envelope.to_string(), "references": references}).to_string()),
-        "/subjects/a%2Fb/versions/3?deleted=true" => (200, json!({"schema": source.to_string()}).to_string()),
+        "/subjects/a%2Fb%3Bc%20d%3Fe%2541/versions/3?deleted=true" => {
+            (200, json!({"schema": source.to_string()}).to_string())
+        }
         _ => confluent(path),
     });
     assert_exact_with(&format!("http://{address}"));

@@ -52,8 +52,7 @@ fn each_console_session_runs_as_it_is_shown() {
 
 #[test]
 fn each_make_target_and_each_linked_file_is_there() {
-    let makefiles = fs::read_dir(root().join("make")).unwrap().map(|file| file.unwrap().path());
-    let rules: String = makefiles.chain([root().join("Makefile")]).map(|it| fs::read_to_string(it).unwrap()).collect();
+    let rules = fs::read_to_string(root().join("Makefile")).unwrap();
     for page in all_pages() {
         let text = fs::read_to_string(&page).unwrap();
         for command in ["`make ", "\nmake ", "$ make "].into_iter().flat_map(|start| between(&text, start, "\n")) {

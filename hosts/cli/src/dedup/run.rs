@@ -1,0 +1,39 @@
+//! Checks the flags and the files, opens the filter, and runs a session.
+
+use anyhow::{Result, ensure};
+use floodmark_common::schemas::Schemas;
+use floodmark_common::{WrongUsage, state};
+use floodmark_host::dedup::Settings;
+use floodmark_host::stores::{Access, Store};
+
+use super::arguments::Arguments;
+use super::input_mark::MAX_INPUTS;
+use super::session::Session;
+use super::{files, scratch};
+use crate::input::Source;
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let mut settings = arguments.filter.settings()?;
+    arguments.dump.apply_to(&mut settings);
+    let schemas = Schemas::open(&arguments.schemas)?;
+    ensure!(
+        !arguments.is_exact() || arguments.files.len() <= MAX_INPUTS,
+        WrongUsage(format!("a state keeps its place in at most {MAX_INPUTS} inputs; join some of them with cat"))
+    );
+    let sources = arguments.files.iter().map(|path| Source::find(Some(path))).collect::<Result<Vec<_>>>()?;
+    files::check_distinct(arguments, &sources)?;
+    let judge_all = || {
+        let strategy = settings.strategy;
+        let filter = state::open_filter(open_store(arguments, &settings)?, settings)?;
+        Session::run(arguments, filter, schemas, strategy, &sources)
+    };
+    judge_all().map_err(|error| state::name_in(error, arguments.state.as_deref()))
+}
+
+fn open_store(arguments: &Arguments, settings: &Settings) -> Result<Box<dyn Store + Send>> {
+    if arguments.keeps_state() {
+        return state::open(arguments.state.as_deref(), Access::Create);
+    }
+    let stored = state::open(arguments.state.as_deref().filter(|it| !files::is_absent(it)), Access::Read)?;
+    Ok(if settings.strategy.archives() { Box::new(scratch::Scratch::over(stored)?) } else { stored })
+}

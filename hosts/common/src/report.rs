@@ -1,0 +1,93 @@
+//! Data goes to standard output, and everything else to standard error.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Context, Result};
+use floodmark_host::dedup::{Counters, Reason, Strategy};
+
+use crate::{escape, passwords};
+
+/// A hostile stream must not make the warnings grow without bound.
+const MAX_WARNINGS: usize = 1_000;
+
+/// Returns the cursor to the start of the line, and erases it.
+pub const ERASE_LINE: &str = "\r\x1b[K";
+
+/// Prints lines, of text or of compact JSON, with their control characters escaped.
+pub fn print(lines: impl AsRef<str>) -> Result<()> {
+    print_verbatim(escape::lines(lines.as_ref()).as_bytes())
+}
+
+/// Prints what holds nothing from the input.
+pub fn print_verbatim(data: &[u8]) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(data).and_then(|()| stdout.flush()).context("cannot write to standard output")
+}
+
+/// Writes a message, without passwords or control characters, over any line of progress.
+/// A closed standard error is no reason to stop.
+pub fn say(message: impl Display) {
+    let message = escape::message(&passwords::hide_in(message.to_string()));
+    let erase = if io::stderr().is_terminal() { ERASE_LINE } else { "" };
+    let _ = io::stderr().write_all(format!("{erase}{message}\n").as_bytes());
+}
+
+/// Warns of a strategy that can lose changes.
+pub fn warn_if_lossy(strategy: Strategy) {
+    if matches!(strategy, Strategy::Ordered | Strategy::FullInRange(_)) {
+        say(format_args!("warning: the strategy {} can lose changes that come out of order", strategy.name()));
+    }
+}
+
+/// Gives each warning once.
+#[derive(Debug, Default)]
+pub struct Warnings(HashSet<String>);
+
+impl Warnings {
+    /// Says whether a warning about this subject has been given.
+    pub fn has_given(&self, about: &str) -> bool {
+        self.0.contains(about)
+    }
+
+    /// Gives the warning, unless one about the same subject came before.
+    pub fn warn(&mut self, about: &str, message: impl Display) {
+        if self.0.len() < MAX_WARNINGS && !self.has_given(about) {
+            self.0.insert(about.into());
+            say(format_args!("warning: {message}"));
+        }
+    }
+}
+
+/// Spells what a filter has done, in a line and, if any passed without proof, a line for each reason.
+pub fn summary(counters: &Counters) -> String {
+    let (records, passed) = (counters.records(|_| true), counters.records(Reason::passes));
+    let mut text = format!(
+        "{} in, {passed} passed, {} dropped, {} seen",
+        counted(records, "record"),
+        records - passed,
+        counted(counters.replays, "replay")
+    );
+    if counters.rewinds > 0 {
+        text += &format!(", {}", counted(counters.rewinds, "rewind"));
+    }
+    for (heading, is_listed) in [
+        ("passed without proof", Reason::is_unproven as fn(Reason) -> bool),
+        ("dropped without proof", |reason| reason == Reason::BelowMark),
+    ] {
+        let total = counters.records(is_listed);
+        if total > 0 {
+            text += &format!("\n  {total} {heading}:");
+        }
+        for (reason, count) in counters.by_reason().filter(|&(reason, _)| is_listed(reason)) {
+            text += &format!("\n    {count} {}: {}", reason.name(), reason.meaning());
+        }
+    }
+    text
+}
+
+/// Spells a number with its noun, such as "2 records".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

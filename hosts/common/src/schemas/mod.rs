@@ -1,0 +1,106 @@
+//! `--schemas`: where the component's Avro schemas come from.
+
+#[cfg(feature = "registry")]
+mod client;
+mod directory;
+#[cfg(feature = "registry")]
+mod registry;
+
+use anyhow::{Result, bail};
+use floodmark_host::dedup::Verdict;
+use floodmark_host::view::Reading;
+use floodmark_host::{Batch, Filter, Instance, SchemaSource};
+
+use self::directory::Directory;
+#[cfg(feature = "registry")]
+use self::registry::Registry;
+use crate::report::Warnings;
+
+/// The flag that names the schemas.
+#[derive(Debug, clap::Args)]
+#[group(id = "schema-arguments")]
+pub struct Arguments {
+    /// Read Avro with these schemas: a directory of ID.avsc files, or a schema registry
+    ///
+    /// For basic authentication, put USER:PASSWORD@ in the URL, or set FLOODMARK_SCHEMAS_AUTH to USER:PASSWORD.
+    /// To trust other authorities than the system's, set FLOODMARK_SCHEMAS_CA to a PEM file.
+    #[arg(long, value_name = "DIR|URL")]
+    schemas: Option<String>,
+}
+
+/// Runs batches through the component, and fetches the schemas that it lacks.
+pub struct Schemas(Option<Source>);
+
+struct Source {
+    origin: Origin,
+    warnings: Warnings,
+}
+
+enum Origin {
+    Directory(Directory),
+    #[cfg(feature = "registry")]
+    Registry(Registry),
+}
+
+impl Schemas {
+    /// Checks the flag. A registry is not called before a record needs it.
+    pub fn open(arguments: &Arguments) -> Result<Self> {
+        let origin = match arguments.schemas.as_deref() {
+            None => return Ok(Self(None)),
+            #[cfg(feature = "registry")]
+            Some(url) if url.contains("://") => Origin::Registry(Registry::new(url)?),
+            #[cfg(not(feature = "registry"))]
+            Some(url) if url.contains("://") => {
+                bail!("this build cannot reach a schema registry\n  name a directory, or run `make build`")
+            }
+            Some(path) => Origin::Directory(Directory::open(path)?),
+        };
+        Ok(Self(Some(Source { origin, warnings: Warnings::default() })))
+    }
+
+    /// Returns a verdict for each record. After an error some may have been judged, so the caller must not commit.
+    pub fn judge(&mut self, filter: &mut Filter, batch: &Batch) -> Result<Vec<Verdict>> {
+        match &mut self.0 {
+            Some(source) => filter.judge_batch_with(batch, source),
+            None => Ok(filter.judge_batch(batch)?),
+        }
+    }
+
+    /// Returns what each record means for a view that is partitioned by `columns`.
+    pub fn read_changes(&mut self, instance: &mut Instance, columns: &[String], batch: &Batch) -> Result<Vec<Reading>> {
+        match &mut self.0 {
+            Some(source) => instance.read_changes_with(columns, batch, source),
+            None => Ok(instance.read_changes(columns, batch)?),
+        }
+    }
+}
+
+impl SchemaSource for Source {
+    type Error = anyhow::Error;
+
+    fn fetch(&mut self, id: &str) -> Result<Vec<String>> {
+        let (texts, name) = match &self.origin {
+            Origin::Directory(directory) => (directory.fetch(id)?, directory.name()),
+            #[cfg(feature = "registry")]
+            Origin::Registry(registry) => (registry.fetch(id)?, registry.name()),
+        };
+        if texts.is_empty() {
+            self.warnings.warn(id, format_args!("{name} has no Avro schema {id}, so its records are not read"));
+        }
+        Ok(texts)
+    }
+
+    /// A user can mend a file. A registry may hold anything, and one such record must not stop a stream for good.
+    fn refused(&mut self, id: &str, cause: &str) -> Result<()> {
+        match &self.origin {
+            Origin::Directory(directory) => bail!("{} is not an Avro schema: {cause}", directory.file(id).display()),
+            #[cfg(feature = "registry")]
+            Origin::Registry(registry) => {
+                let name = registry.name();
+                self.warnings
+                    .warn(id, format_args!("schema {id} of {name} cannot be used, nor its records read: {cause}"));
+                Ok(())
+            }
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Kafka's records as the filter takes them, and as they go out.
+
+use floodmark_host::dedup::Verdict;
+use floodmark_host::{Batch, Headers, Record};
+use rdkafka::Message;
+use rdkafka::message::{BorrowedHeaders, BorrowedMessage, Header};
+
+use crate::native;
+use crate::writer::Outgoing;
+
+pub type Incoming<'a> = &'a BorrowedMessage<'a>;
+
+/// Splits records into runs that each come from one partition.
+pub fn runs<'a, 'b>(records: &'b [Incoming<'a>]) -> impl Iterator<Item = &'b [Incoming<'a>]> {
+    records.chunk_by(|left, right| (left.topic_ptr(), left.partition()) == (right.topic_ptr(), right.partition()))
+}
+
+pub fn pack(records: &[Incoming<'_>], batch: &mut Batch) {
+    let mut headers = Vec::new();
+    batch.clear();
+    for record in records {
+        headers.clear();
+        native::for_each_header(record, |name, value| Headers::append(&mut headers, name, value));
+        batch.push(&Record {
+            topic: record.topic(),
+            partition: record.partition().try_into().ok(),
+            offset: Some(record.offset()),
+            timestamp_ms: record.timestamp().to_millis(),
+            key: record.key().unwrap_or_default(),
+            value: record.payload().unwrap_or_default(),
+            headers: Headers(&headers),
+        });
+    }
+}
+
+pub fn passed<'a>(record: Incoming<'a>, topic: &'a str) -> Outgoing<'a> {
+    Outgoing {
+        partition: Some(record.partition()),
+        key: record.key(),
+        payload: record.payload(),
+        timestamp: record.timestamp().to_millis(),
+        headers: record.headers().map(BorrowedHeaders::detach),
+        ..Outgoing::to(topic)
+    }
+}
+
+/// Adds headers that say where the record was, and why it was dropped.
+pub fn dropped<'a>(record: Incoming<'a>, verdict: &Verdict, topic: &'a str) -> Outgoing<'a> {
+    let mut copy = passed(record, topic);
+    let notes = [
+        ("floodmark.reason", Some(verdict.reason.name().into())),
+        ("floodmark.topic", Some(record.topic().into())),
+        ("floodmark.partition", Some(record.partition().to_string())),
+        ("floodmark.offset", Some(record.offset().to_string())),
+        ("floodmark.repeats", verdict.original.and_then(|it| it.offset).map(|offset| offset.to_string())),
+    ];
+    let mut headers = copy.headers.take().unwrap_or_default();
+    for (key, value) in notes.iter().filter(|(_, value)| value.is_some()) {
+        headers = headers.insert(Header { key, value: value.as_ref() });
+    }
+    Outgoing { partition: None, headers: Some(headers), ..copy }
+}

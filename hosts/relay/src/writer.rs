@@ -1,0 +1,159 @@
+//! The transactional producer.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use floodmark_host::stores::Write;
+use rdkafka::consumer::ConsumerGroupMetadata;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext};
+use rdkafka::{ClientContext, Message, Offset, TopicPartitionList};
+
+use crate::cluster::{Cluster, Partition, REQUEST_TIMEOUT};
+use crate::resume_point::ResumePoint;
+use crate::state_topic::StateTopic;
+
+/// The id lasts as long as the process, so that a new producer ends the transaction that the last one left open.
+static PROCESS_ID: LazyLock<String> = LazyLock::new(|| format!("{:016x}", RandomState::new().hash_one(())));
+
+const PAUSE: Duration = Duration::from_millis(1);
+
+pub type Outgoing<'a> = BaseRecord<'a, [u8], [u8]>;
+
+/// A topic will never take what it was sent.
+#[derive(Debug, thiserror::Error)]
+#[error("the topic {topic} refuses it: {code}")]
+pub struct Refusal {
+    topic: String,
+    code: Code,
+}
+
+pub struct Writer(BaseProducer<Deliveries>);
+
+/// Keeps the failure that best says why a transaction cannot commit.
+#[derive(Default)]
+struct Deliveries(Mutex<Option<anyhow::Error>>);
+
+impl Deliveries {
+    fn failure(&self) -> MutexGuard<'_, Option<anyhow::Error>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn note(&self, topic: &str, error: &KafkaError) {
+        let mut failure = self.failure();
+        match error.rdkafka_error_code().filter(is_refusal) {
+            Some(code) => *failure = Some(Refusal { topic: topic.into(), code }.into()),
+            None if failure.is_some() => {}
+            None => *failure = Some(anyhow::Error::new(error.clone()).context(format!("cannot write to {topic}"))),
+        }
+    }
+}
+
+fn is_refusal(code: &Code) -> bool {
+    use Code::{InvalidMessage, InvalidRecord, InvalidTimestamp, MessageBatchTooLarge, MessageSizeTooLarge};
+    matches!(code, MessageSizeTooLarge | MessageBatchTooLarge | InvalidRecord | InvalidMessage | InvalidTimestamp)
+}
+
+impl ClientContext for Deliveries {}
+
+impl ProducerContext for Deliveries {
+    type DeliveryOpaque = ();
+
+    fn delivery(&self, result: &DeliveryResult<'_>, (): ()) {
+        if let Err((error, record)) = result {
+            self.note(record.topic(), error);
+        }
+    }
+}
+
+impl Writer {
+    /// Ends any transaction that this relay has left open.
+    pub fn start(cluster: &Cluster) -> Result<Self> {
+        let mut config = cluster.config();
+        let id = format!("floodmark-{}-{}", cluster.group, config.get("group.instance.id").unwrap_or(&PROCESS_ID));
+        let producer = config.set("transactional.id", &id).create_with_context(Deliveries::default());
+        let producer: BaseProducer<_> = producer.context("the client settings do not work")?;
+        producer.init_transactions(REQUEST_TIMEOUT).with_context(|| format!("cannot begin transactions as {id}"))?;
+        Ok(Self(producer))
+    }
+
+    /// Returns a writer whose records need no commit.
+    pub fn without_transactions(cluster: &Cluster) -> Result<Self> {
+        let mut config = cluster.config();
+        config.set("message.timeout.ms", REQUEST_TIMEOUT.as_millis().to_string());
+        Ok(Self(config.create_with_context(Deliveries::default()).context("the client settings do not work")?))
+    }
+
+    pub fn begin(&self) -> Result<()> {
+        self.0.begin_transaction().context("cannot begin a transaction")
+    }
+
+    pub fn send(&self, mut record: Outgoing<'_>) -> Result<()> {
+        loop {
+            match self.0.send(record) {
+                Ok(()) => return Ok(()),
+                Err((KafkaError::MessageProduction(Code::QueueFull), unsent)) if self.0.in_flight_count() > 0 => {
+                    record = unsent;
+                    self.0.poll(PAUSE);
+                }
+                Err((error, unsent)) => {
+                    self.0.context().note(unsent.topic, &error);
+                    return self.flush();
+                }
+            }
+        }
+    }
+
+    pub fn send_state(&self, topic: &StateTopic, writes: &[Write]) -> Result<()> {
+        writes.iter().try_for_each(|(key, value)| {
+            let record = Outgoing::to(&topic.name).partition(topic.home_of_key(key)?).key(key);
+            self.send(Outgoing { payload: value.as_deref(), ..record })
+        })
+    }
+
+    /// Waits until each record is written or has failed, which `transaction.timeout.ms` bounds.
+    pub fn flush(&self) -> Result<()> {
+        // The binding's own flush waits in steps of 100 ms.
+        while self.0.in_flight_count() > 0 {
+            self.0.poll(PAUSE);
+        }
+        self.0.context().failure().take().map_or(Ok(()), Err)
+    }
+
+    /// Commits the output with the state and the resume points that follow from it, if the group still honours `fence`.
+    pub fn commit_with<'a>(
+        &self,
+        state_topic: Option<&StateTopic>,
+        state: &[Write],
+        points: impl IntoIterator<Item = (&'a Partition, &'a ResumePoint)>,
+        fence: &ConsumerGroupMetadata,
+    ) -> Result<()> {
+        state_topic.map_or(Ok(()), |topic| self.send_state(topic, state))?;
+        // Whatever passes the fence is then in the log before the next owner looks for its end.
+        self.flush()?;
+        let mut offsets = TopicPartitionList::new();
+        for ((topic, number), point) in points {
+            let mut offset = offsets.add_partition(topic, *number);
+            offset.set_offset(Offset::Offset(point.next))?;
+            offset.set_metadata(point.note());
+        }
+        self.0
+            .send_offsets_to_transaction(&offsets, fence, REQUEST_TIMEOUT)
+            .context("the group did not take the offsets")?;
+        self.commit()
+    }
+
+    pub fn commit(&self) -> Result<()> {
+        self.0.commit_transaction(REQUEST_TIMEOUT).context("cannot commit a transaction")
+    }
+}
+
+impl Drop for Writer {
+    /// Readers of the output would otherwise wait until an open transaction has timed out.
+    fn drop(&mut self) {
+        _ = self.flush();
+        _ = self.0.abort_transaction(REQUEST_TIMEOUT / 5);
+    }
+}
