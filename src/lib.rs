@@ -2,7 +2,7 @@
 //!
 //! A record goes one way, and so do the imports: `read` finds the fields in a [`record`]'s bytes, [`change`] makes a
 //! position and a fingerprint of them, and [`dedup`] gives a verdict. [`watermarks`] and [`coordinates`] answer the
-//! two other questions about a record. `component` and [`brokers`] offer all this to hosts.
+//! two other questions about a record. `component` and [`brokers`] offer all this to hosts, and share [`named`].
 
 #![cfg_attr(fuzzing, allow(missing_docs))]
 
@@ -14,6 +14,7 @@ mod component;
 pub mod coordinates;
 pub mod dedup;
 pub mod limits;
+pub mod named;
 mod read;
 pub mod store;
 pub mod watermarks;

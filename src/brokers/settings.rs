@@ -1,17 +1,17 @@
-//! A module's settings, from named strings. A new setting is one field, and one row of [`TABLE`].
+//! A module's settings, from named strings: those of every filter, and a module's own in [`TABLE`].
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use serde_json::value::RawValue;
 
-use crate::change::{HashKey, Identity, Locator};
+use crate::change::{HashKey, Locator};
 use crate::dedup::{self, Error, Strategy};
-use crate::limits::{MAX_PARTITIONS, MAX_WINDOW};
+use crate::limits::MAX_WINDOW;
+use crate::named::settings::{Given, choice, number, switch};
 use crate::read::avro::{SchemaId, Schemas};
 
 const VARIABLE_PREFIX: &str = "FLOODMARK_";
-const MAX_SHOWN_BYTES: usize = 100;
 const MIB: u64 = 1 << 20;
 const MEMORY_BYTES: RangeInclusive<u64> = 2 * MIB..=1024 * MIB;
 const STRATEGY_SETTINGS: [&str; 4] = ["strategy", "start", "end", "pad-start"];
@@ -67,23 +67,9 @@ const TABLE: &[(&str, Option<Broker>, Setter)] = &[
         number(text, 1..=MAX_WINDOW.into()).map(|window| it.filter.window = window as u32)
     }),
     ("memory", Some(Broker::Redpanda), |it, text| size(text).map(|bytes| it.memory_bytes = bytes as usize)),
-    ("partitions", None, |it, text| number(text, 1..=MAX_PARTITIONS as u64).map(|n| it.has_one_partition = n == 1)),
-    ("keys-not-unique", None, |it, text| switch(text).map(|is| it.filter.keys_not_unique = is)),
     ("seed", None, |it, text| seed(text).map(|seed| it.filter.seed = seed)),
     ("dry-run", None, |it, text| switch(text).map(|is| it.dry_run = is)),
     ("suppress-by", None, |it, text| columns(text).map(|columns| it.suppress_by = columns)),
-    ("position", None, |it, text| {
-        let parts = text.split(',').map(str::parse).collect::<Result<_, _>>()?;
-        Identity::new(parts, None).map(|identity| it.filter.identity = identity).map_err(|_| "one part or two".into())
-    }),
-    ("event-id", None, |it, text| {
-        Identity::new(it.filter.identity.position().into(), Some(text.parse()?)).map(|both| it.filter.identity = both)
-    }),
-    ("ignore", None, |it, text| {
-        let places = text.split(',').map(str::parse).collect::<Result<_, _>>()?;
-        let identity = it.filter.identity.clone().ignoring(places);
-        identity.map(|all| it.filter.identity = all).map_err(|cause| format!("other places ({cause})"))
-    }),
     ("schemas", Some(Broker::Fluvio), |it, text| schemas(text).map(|schemas| it.schemas = schemas)),
 ];
 
@@ -98,8 +84,15 @@ impl Settings {
     /// # Ok::<(), floodmark::dedup::Error>(())
     /// ```
     pub fn parse<'a>(broker: Broker, given: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self, Error> {
-        let given = broker.collect(given).map_err(Error::Invalid)?;
-        Self::of(broker, &given).map_err(Error::Invalid)
+        let own = TABLE.iter().filter(|row| row.1.is_none_or(|only| only == broker)).map(|row| row.0);
+        let (spell, prefix) = (|name: &str| broker.spell(name), plain(&broker.spell("")));
+        let mut values = Given::new(own.collect(), false, &spell);
+        for (written, value) in given {
+            if let Some(name) = plain(trimmed(written)).strip_prefix(&prefix) {
+                values.add(written, name, trimmed(value)).map_err(Error::Invalid)?;
+            }
+        }
+        Self::of(broker, &values).map_err(Error::Invalid)
     }
 
     /// Returns the Avro schemas that were given.
@@ -121,9 +114,10 @@ impl Settings {
         }
     }
 
-    fn of(broker: Broker, given: &BTreeMap<&str, &str>) -> Result<Self, String> {
+    fn of(broker: Broker, given: &Given<'_>) -> Result<Self, String> {
         let mut settings = Self {
-            filter: dedup::Settings { storeless: true, ..dedup::Settings::default() },
+            // A consumer that starts again gets a new instance, so no instance sees a reread.
+            filter: dedup::Settings { storeless: true, reread_depth: 0, ..dedup::Settings::default() },
             memory_bytes: *MEMORY_BYTES.start() as usize,
             has_one_partition: false,
             dry_run: false,
@@ -131,12 +125,10 @@ impl Settings {
             is_topic_filter: false,
             schemas: Vec::new(),
         };
-        for (name, _, set) in TABLE {
-            let Some(text) = given.get(name) else { continue };
-            let shown = &text[..text.floor_char_boundary(MAX_SHOWN_BYTES)];
-            set(&mut settings, text)
-                .map_err(|wanted| format!("{} is {shown:?}; expected {wanted}", broker.spell(name)))?;
-        }
+        TABLE.iter().try_for_each(|(name, _, set)| given.read(name, |text| set(&mut settings, text)))?;
+        given.apply(&mut settings.filter)?;
+        settings.has_one_partition = settings.filter.partitions == Some(1);
+        let given = &given.values;
         let [strategy, start, end, pad_start] = STRATEGY_SETTINGS.map(|name| given.get(name).copied());
         let named = STRATEGY_SETTINGS.iter().filter(|&name| given.contains_key(name));
         let named = named.map(|name| broker.spell(name)).collect::<Vec<_>>().join(", ");
@@ -176,28 +168,6 @@ impl Broker {
             Self::Fluvio => name.into(),
         }
     }
-
-    /// Files each value under its name in the table.
-    fn collect<'a>(
-        self,
-        given: impl IntoIterator<Item = (&'a str, &'a str)>,
-    ) -> Result<BTreeMap<&'static str, &'a str>, String> {
-        let known = || TABLE.iter().filter(|row| row.1.is_none_or(|only| only == self)).map(|row| row.0);
-        let prefix = plain(&self.spell(""));
-        let mut values = BTreeMap::new();
-        for (spelling, value) in given {
-            let name = plain(trimmed(spelling));
-            let Some(name) = name.strip_prefix(&prefix) else { continue };
-            let Some(name) = known().find(|&known| known == name) else {
-                let names: Vec<_> = known().map(|name| self.spell(name)).collect();
-                return Err(format!("{spelling:?} is not a setting; the settings are {}", names.join(", ")));
-            };
-            if values.insert(name, trimmed(value)).is_some() {
-                return Err(format!("{} is given twice, in different spellings", self.spell(name)));
-            }
-        }
-        Ok(values)
-    }
 }
 
 fn plain(name: &str) -> String {
@@ -210,11 +180,6 @@ fn trimmed(text: &str) -> &str {
     ['"', '\''].iter().find_map(|&quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
 }
 
-fn number(text: &str, range: RangeInclusive<u64>) -> Result<u64, String> {
-    let number = text.replace('_', "").parse().ok().filter(|number| range.contains(number));
-    number.ok_or_else(|| format!("a whole number from {} to {}", range.start(), range.end()))
-}
-
 /// `MB` is refused: a cluster's limit is a count of bytes, and a guess at the unit could pass it.
 fn size(text: &str) -> Result<u64, String> {
     let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
@@ -222,15 +187,6 @@ fn size(text: &str) -> Result<u64, String> {
     let unit = units.iter().find(|(name, _)| unit.trim_start().eq_ignore_ascii_case(name));
     let bytes = unit.and_then(|(_, bytes)| digits.parse::<u64>().ok()?.checked_mul(*bytes));
     bytes.filter(|bytes| MEMORY_BYTES.contains(bytes)).ok_or("2MiB to 1GiB, in bytes, KiB, MiB or GiB".into())
-}
-
-fn switch(text: &str) -> Result<bool, String> {
-    choice(text, &["true", "yes", "on", "1"], &["false", "no", "off", "0"])
-}
-
-fn choice(text: &str, on: &[&str], off: &[&str]) -> Result<bool, String> {
-    let is_among = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
-    if is_among(on) || is_among(off) { Ok(is_among(on)) } else { Err(format!("{} or {}", on[0], off[0])) }
 }
 
 fn seed(text: &str) -> Result<[u64; 2], String> {

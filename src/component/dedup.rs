@@ -6,6 +6,8 @@ use super::bindings::exports::floodmark::cdc::dedup as wit;
 use super::{BrokerRecord, Component, Error, HostStore, Supply, with_record};
 use crate::change::{Decoded, Identity, Locator};
 use crate::dedup::{self, Filter, Verdict};
+use crate::named::reasons::{FROZEN, Later};
+use crate::named::{self};
 use crate::read::dump::{Dump, Parser};
 use crate::read::packed;
 use crate::read::record::Record;
@@ -34,41 +36,41 @@ pub struct OpenFilter {
     filter: RefCell<Filter<HostStore>>,
     /// Numbers the lines across calls.
     parser: RefCell<Parser>,
+    /// The later reasons of the last call that judged.
+    later: RefCell<Later>,
 }
 
 impl OpenFilter {
-    /// Returns how many it has judged: all, unless the host must first supply a schema.
+    /// Judges all the records, unless the host must first supply a schema. `first` is the first one's place in the call.
     #[inline]
-    fn judge_each(&self, records: &[Record<'_>], mut note: impl FnMut(Verdict)) -> Result<usize, Error> {
-        let mut filter = self.filter.borrow_mut();
+    fn judge_each(&self, first: usize, records: &[Record<'_>], mut note: impl FnMut(Verdict)) -> Result<(), Error> {
+        let (mut filter, mut later) = (self.filter.borrow_mut(), self.later.borrow_mut());
         Supply::with(|supply| {
-            for (judged, record) in records.iter().enumerate() {
+            for (place, record) in (first..).zip(records) {
                 if supply.stops_at_value(record) {
-                    return Ok(judged);
+                    break;
                 }
-                note(filter.judge_with(record, &supply.schemas)?);
+                note(later.replace(place, filter.judge_with(record, &supply.schemas)?, FROZEN));
             }
-            Ok(records.len())
+            Ok(())
         })
     }
 }
 
 impl wit::GuestFilter for OpenFilter {
     fn open(settings: wit::Settings) -> Result<wit::Filter, Error> {
-        let filter = Filter::open(HostStore, settings.try_into()?)?;
-        Ok(wit::Filter::new(Self { filter: filter.into(), parser: RefCell::default() }))
+        Self::open_with(settings, Vec::new())
+    }
+
+    fn open_with(settings: wit::Settings, named: Vec<(String, String)>) -> Result<wit::Filter, Error> {
+        let mut settings = settings.try_into()?;
+        named::settings::apply(&mut settings, &named)?;
+        let filter = Filter::open(HostStore, settings)?.into();
+        Ok(wit::Filter::new(Self { filter, parser: RefCell::default(), later: RefCell::default() }))
     }
 
     fn set_partition_count(&self, topic: String, count: u32) {
         self.filter.borrow_mut().set_partition_count(&topic, count);
-    }
-
-    fn set_default_partition_count(&self, count: u32) {
-        self.filter.borrow_mut().set_default_partition_count(count);
-    }
-
-    fn set_reread_depth(&self, offsets: u32) {
-        self.filter.borrow_mut().set_reread_depth(offsets);
     }
 
     fn identify_by(&self, position: Vec<String>, event_id: Option<String>) -> Result<(), Error> {
@@ -80,18 +82,13 @@ impl wit::GuestFilter for OpenFilter {
         Ok(())
     }
 
-    fn ignore(&self, places: Vec<String>) -> Result<(), Error> {
-        let mut filter = self.filter.borrow_mut();
-        let identity = filter.identity().clone().ignoring(places.iter().map(locator).collect::<Result<_, _>>()?);
-        filter.set_identity(identity.map_err(Error::Invalid)?);
-        Ok(())
-    }
-
     fn judge(&self, records: Vec<BrokerRecord>) -> Result<Vec<wit::Verdict>, Error> {
         let (mut verdicts, mut scratch) = (Vec::with_capacity(records.len()), Vec::new());
-        for record in &records {
+        self.later.take();
+        for (place, record) in records.iter().enumerate() {
             let note = |verdict: Verdict| verdicts.push(verdict.into());
-            if with_record(record, &mut scratch, |record| self.judge_each(&[*record], note))? == 0 {
+            with_record(record, &mut scratch, |record| self.judge_each(place, &[*record], note))?;
+            if verdicts.len() == place {
                 break;
             }
         }
@@ -101,7 +98,8 @@ impl wit::GuestFilter for OpenFilter {
     fn judge_packed(&self, data: Vec<u8>, index: Vec<u32>) -> Result<wit::PackedVerdicts, Error> {
         let records = packed::all_records(&data, &index)?;
         let mut verdicts = wit::PackedVerdicts { reasons: Vec::with_capacity(records.len()), originals: Vec::new() };
-        self.judge_each(&records, |verdict| {
+        self.later.take();
+        self.judge_each(0, &records, |verdict| {
             verdicts.reasons.push(verdict.reason as u8);
             verdicts.originals.extend(verdict.original.map(wit::Original::from));
         })?;
@@ -114,7 +112,8 @@ impl wit::GuestFilter for OpenFilter {
         let records = packed::all_records(dump.batch.data(), dump.batch.index())?;
         let mut sifted = wit::Sifted { passed: String::with_capacity(text.len()), reasons: String::new() };
         let mut places = dump.places.iter();
-        self.judge_each(&records, |verdict| {
+        self.later.take();
+        self.judge_each(0, &records, |verdict| {
             sifted.reasons.extend([verdict.reason.name(), "\n"]);
             if let Some(place) = places.next().filter(|_| verdict.passes()) {
                 let lines = &text[place.span.clone()];
@@ -129,12 +128,18 @@ impl wit::GuestFilter for OpenFilter {
 
     fn judge_decoded(&self, changes: Vec<wit::DecodedChange>) -> Result<Vec<wit::Verdict>, Error> {
         let (mut filter, mut scratch) = (self.filter.borrow_mut(), Vec::new());
-        let judge = |change: &wit::DecodedChange| {
+        self.later.take();
+        let judge = |(place, change): (usize, &wit::DecodedChange)| {
             let (position, operation) = (change.position.into(), change.operation.into());
             let decoded = Decoded { source: &change.source, position, operation, content: &change.content };
-            Ok(with_record(&change.record, &mut scratch, |record| filter.judge_decoded(record, &decoded))?.into())
+            let verdict = with_record(&change.record, &mut scratch, |record| filter.judge_decoded(record, &decoded))?;
+            Ok(self.later.borrow_mut().replace(place, verdict, FROZEN).into())
         };
-        changes.iter().map(judge).collect()
+        changes.iter().enumerate().map(judge).collect()
+    }
+
+    fn later_reasons(&self) -> Vec<(u32, String)> {
+        self.later.borrow().0.clone()
     }
 
     fn commit(&self, bookmark: Option<Vec<u8>>) -> Result<(), Error> {

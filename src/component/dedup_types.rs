@@ -7,6 +7,7 @@ use crate::dedup::{
     self, Counters, DEFAULT_WINDOW, Delivery, Notice, Original, PartitionStatus, Reason, Settings, Strategy, TimeRange,
     Verdict,
 };
+use crate::named::reasons::{FROZEN, nearest};
 
 impl From<dedup::Error> for Error {
     fn from(error: dedup::Error) -> Self {
@@ -66,18 +67,14 @@ impl From<Reason> for wit::Reason {
         // Packed verdicts and hosts go by the number, so the two lists must agree in it.
         macro_rules! same_cases {
             ($($case:ident)*) => {
-                match reason {
-                    $(Reason::$case => {
-                        const { assert!(Reason::$case as u8 == Self::$case as u8) };
-                        Self::$case
-                    })*
-                }
+                const { $(assert!(Reason::$case as u8 == Self::$case as u8);)* [$(Self::$case),*] }
             };
         }
-        same_cases!(
+        let cases: [Self; FROZEN] = same_cases!(
             New Repeat BelowMark Twin InDoubt BeforeWindow OutOfOrder VisitTooLong NoKey NoPosition Snapshot
             Heartbeat LoneTombstone Unreadable UnknownConnector NoProof UnknownSchema BrokerReplay OverLimit NotFiltered
-        )
+        );
+        cases[nearest(reason, FROZEN) as usize]
     }
 }
 
@@ -111,7 +108,9 @@ impl From<wit::Operation> for Operation {
 
 impl From<Counters> for wit::Counters {
     fn from(counters: Counters) -> Self {
-        let by_reason = counters.by_reason().map(|(reason, count)| (reason.into(), count)).collect();
+        let mut frozen = Counters::default();
+        counters.by_reason().for_each(|(reason, count)| frozen.count_many(nearest(reason, FROZEN), count));
+        let by_reason = frozen.by_reason().map(|(reason, count)| (reason.into(), count)).collect();
         Self { by_reason, replays: counters.replays, rewinds: counters.rewinds }
     }
 }

@@ -70,16 +70,6 @@ impl<S: Store> Filter<S> {
         self.partition_counts.insert(topic.into(), count);
     }
 
-    /// Replaces [`Settings::partitions`].
-    pub fn set_default_partition_count(&mut self, count: u32) {
-        self.settings.partitions = Some(count);
-    }
-
-    /// Replaces [`Settings::reread_depth`].
-    pub fn set_reread_depth(&mut self, offsets: u32) {
-        self.settings.reread_depth = offsets;
-    }
-
     /// Returns what names a change.
     pub fn identity(&self) -> &Identity {
         &self.reader.identity

@@ -92,8 +92,6 @@ impl Mode {
         trial.try_reserve_exact(window.saturating_mul(WINDOW_RECORD_BYTES)).map_err(|_| too_large(window))?;
         drop(std::hint::black_box(trial));
         let mut filter = Filter::open(MemoryStore::default(), settings.filter.clone())?;
-        // A consumer that starts again gets a new instance.
-        filter.set_reread_depth(0);
         // Unless told otherwise, it must reckon with partitions that it cannot see.
         filter.set_partition_count("", if settings.has_one_partition { 1 } else { 2 });
         Ok(Self::Dedup(filter.into()))

@@ -2,6 +2,7 @@
 
 use floodmark::change::Decoded;
 use floodmark::dedup::{Original, Reason, Settings, Stats, Verdict};
+use floodmark::named::{self, reasons};
 use wasmtime::component::ResourceAny;
 
 use crate::bindings::exports::floodmark::cdc::dedup::GuestFilter;
@@ -31,23 +32,11 @@ impl Filter {
             let draw = || getrandom::u64().map_err(|cause| Error::Runtime(format!("no random seed: {cause}")));
             settings.seed = [draw()?, draw()?];
         }
-        let position: Vec<_> = settings.identity.position().iter().map(ToString::to_string).collect();
-        let event_id = settings.identity.event_id().map(ToString::to_string);
-        let ignored: Vec<_> = settings.identity.ignored().iter().map(ToString::to_string).collect();
-        let (partitions, reread_depth) = (settings.partitions, settings.reread_depth);
-        let settings = settings.into();
-        let handle = instance
-            .call(|exports, sandbox| exports.floodmark_cdc_dedup().filter().call_open(sandbox, &settings))??;
-        let mut filter = Self { instance, handle };
-        filter.call(|filter, sandbox, handle| {
-            filter.call_identify_by(sandbox, handle, &position, event_id.as_deref())
+        let (named, settings) = (named::settings::list(&settings), settings.into());
+        let handle = instance.call(|exports, sandbox| {
+            exports.floodmark_cdc_dedup().filter().call_open_with(sandbox, &settings, &named)
         })??;
-        filter.call(|filter, sandbox, handle| filter.call_ignore(sandbox, handle, &ignored))??;
-        filter.call(|filter, sandbox, handle| filter.call_set_reread_depth(sandbox, handle, reread_depth))?;
-        if let Some(count) = partitions {
-            filter.call(|filter, sandbox, handle| filter.call_set_default_partition_count(sandbox, handle, count))?;
-        }
-        Ok(filter)
+        Ok(Self { instance, handle })
     }
 
     /// Returns a limit on memory that a filter with these settings does not reach in ordinary use.
@@ -81,14 +70,14 @@ impl Filter {
             let reason = Reason::ALL[usize::from(number)];
             Verdict { reason, original: if reason == Reason::Repeat { originals.next() } else { None } }
         };
-        Ok(packed.reasons.into_iter().map(verdict).collect())
+        self.with_exact_reasons(packed.reasons.into_iter().map(verdict).collect())
     }
 
     /// Returns a verdict for each change that the caller has decoded. The records' values and headers are not read.
     pub fn judge_decoded(&mut self, changes: &[(Record<'_>, Decoded<'_>)]) -> Result<Vec<Verdict>, Error> {
         let changes = changes.iter().map(convert::decoded_change).collect::<Result<Vec<_>, _>>()?;
         let verdicts = self.call(|filter, sandbox, handle| filter.call_judge_decoded(sandbox, handle, &changes))??;
-        Ok(verdicts.into_iter().map(Into::into).collect())
+        self.with_exact_reasons(verdicts.into_iter().map(Into::into).collect())
     }
 
     /// Returns the records of a dump that pass. `text` must hold whole records.
@@ -129,6 +118,15 @@ impl Filter {
     /// Closes the filter, and loses what was not committed.
     pub fn into_store(self) -> Box<dyn Store + Send> {
         self.instance.into_store()
+    }
+
+    /// Asks the component only if this release has reasons that the WIT lacks.
+    fn with_exact_reasons(&mut self, mut verdicts: Vec<Verdict>) -> Result<Vec<Verdict>, Error> {
+        if Reason::ALL.len() > reasons::FROZEN {
+            let later = self.call(|filter, sandbox, handle| filter.call_later_reasons(sandbox, handle))?;
+            reasons::Later(later).restore(&mut verdicts);
+        }
+        Ok(verdicts)
     }
 
     fn call<T>(
