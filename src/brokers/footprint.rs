@@ -4,7 +4,7 @@
 //! memory weighs each record first, and passes unread whatever it could not afford to read.
 
 use crate::read::avro::{FRUGAL_JSON_BYTES, Frame};
-use crate::read::json::{skip_value, skip_whitespace};
+use crate::read::json;
 use crate::read::record::Record;
 
 /// A member's place in the reader's lists, each of which may just have doubled.
@@ -57,14 +57,10 @@ pub fn of_schema(text: &str) -> usize {
 
 /// Returns nothing if `text` is no object.
 fn of_object(text: &[u8], levels: usize) -> Option<usize> {
-    let mut at = skip_whitespace(text, 0);
-    let (mut bytes, mut copied, mut before_member) = (0_usize, text.len(), b'{');
-    while *text.get(at)? == before_member {
-        let name_at = skip_whitespace(text, at + 1);
-        let name = text.get(name_at..skip_value(text, name_at)?)?;
-        let value_at = skip_whitespace(text, skip_whitespace(text, name_at + name.len()) + 1);
-        let value = text.get(value_at..skip_value(text, value_at)?)?;
-        let may_be_opened = matches!(name, b"\"payload\"" | b"\"source\"" | b"\"data\"") || name.contains(&b'\\');
+    let (mut bytes, mut copied) = (0_usize, text.len());
+    json::members(text, json::skip_whitespace(text, 0), |name, at| {
+        let value = text.get(at..json::skip_value(text, at)?)?;
+        let may_be_opened = matches!(name, b"payload" | b"source" | b"transaction" | b"data") || name.contains(&b'\\');
         if levels > 1 && may_be_opened && value.starts_with(b"{") {
             bytes = bytes.saturating_add(of_object(value, levels - 1)?);
             // If it is not opened after all, it is copied like any other.
@@ -72,8 +68,8 @@ fn of_object(text: &[u8], levels: usize) -> Option<usize> {
         } else if value.len() > MAX_COPIED_BYTES {
             copied -= value.len();
         }
-        bytes = bytes.saturating_add(MEMBER_BYTES + name.len());
-        (at, before_member) = (skip_whitespace(text, value_at + value.len()), b',');
-    }
-    (text[at] == b'}').then(|| bytes.saturating_add(copied.saturating_mul(GROWTH)))
+        bytes = bytes.saturating_add(MEMBER_BYTES + name.len() + "\"\"".len());
+        Some(at + value.len())
+    })?;
+    Some(bytes.saturating_add(copied.saturating_mul(GROWTH)))
 }

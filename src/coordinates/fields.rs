@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::position::{OFFSET_TYPE, hex};
+use super::position::OFFSET_TYPE;
 use super::{Coordinate, CoordinateError, Decoded, Position, Version};
 
 /// The fields of a coordinate. A topic, a partition and an offset are enough to make one.
@@ -53,7 +53,7 @@ impl Fields {
             store: Some(coordinate.store_name().into()),
             offset: if let Position::Offset(offset) = position { Some(*offset) } else { None },
             position_type: Some(position.type_id()),
-            position_hex: Some(hex(&position.to_bytes())),
+            position_hex: Some(hex::encode(position.to_bytes())),
             position_factory: coordinate.factory().map(Into::into),
             sequence_id: coordinate.sequence_id(),
             display: Some(coordinate.to_string()),
@@ -90,8 +90,6 @@ impl Fields {
 }
 
 fn from_hex(text: &str) -> Result<Vec<u8>, CoordinateError> {
-    let digit = |byte: u8| char::from(byte).to_digit(16);
-    let byte = |pair: &[u8]| Some((digit(pair[0])? << 4 | digit(*pair.get(1)?)?) as u8);
-    let bytes: Option<Vec<u8>> = text.as_bytes().chunks(2).map(byte).collect();
-    bytes.ok_or_else(|| CoordinateError::Invalid(format!("position_hex {text:?} is not pairs of hexadecimal digits")))
+    hex::decode(text)
+        .map_err(|_| CoordinateError::Invalid(format!("position_hex {text:?} is not pairs of hexadecimal digits")))
 }

@@ -1,10 +1,18 @@
-//! As much of Java's object stream as a coordinate uses: block data and modified UTF-8.
+//! As much of Java's object stream as a coordinate uses: block data, texts, and Avro's integers.
 
-use super::{CoordinateError, varint};
+use simd_cesu8::mutf8;
+
+use super::CoordinateError;
 
 const SHORT_BLOCK: u8 = 0x77;
 const LONG_BLOCK: u8 = 0x7a;
 const BLOCK_BYTES: usize = 1024;
+const MAX_VARINT_BYTES: usize = 10;
+
+/// Returns an integer as Avro writes it: zigzag, then seven bits a byte. Postcard writes the same.
+pub(super) fn varint(number: i64) -> Vec<u8> {
+    postcard::to_stdvec(&number).expect("postcard refuses only sequences of unknown length")
+}
 
 /// Cuts `data` into blocks where `ObjectOutputStream` does.
 pub(super) fn blocks(data: &[u8]) -> Vec<u8> {
@@ -21,37 +29,13 @@ pub(super) fn blocks(data: &[u8]) -> Vec<u8> {
     out
 }
 
-/// Returns what `writeUTF` writes: a length, then each UTF-16 unit in one to three bytes, none of them 0.
+/// Returns what `writeUTF` writes: a length, then the text in modified UTF-8.
 pub(super) fn utf(text: &str, field: &str) -> Result<Vec<u8>, CoordinateError> {
-    let mut bytes = Vec::new();
-    for unit in text.encode_utf16() {
-        let continuation = |shift: u16| 0x80 | (unit >> shift) as u8 & 0x3f;
-        match unit {
-            1..0x80 => bytes.push(unit as u8),
-            0 | 0x80..0x800 => bytes.extend([0xc0 | (unit >> 6) as u8, continuation(0)]),
-            0x800.. => bytes.extend([0xe0 | (unit >> 12) as u8, continuation(6), continuation(0)]),
-        }
-    }
+    let bytes = mutf8::encode(text);
     let length = u16::try_from(bytes.len()).map_err(|_| {
         CoordinateError::Invalid(format!("{field} takes {} bytes, and the text form holds 65535", bytes.len()))
     })?;
-    Ok([&length.to_be_bytes(), bytes.as_slice()].concat())
-}
-
-fn from_modified_utf8(mut bytes: &[u8]) -> Option<String> {
-    let low = |byte: u8| u16::from(byte & 0x3f);
-    let mut units = Vec::new();
-    loop {
-        let (unit, width) = match *bytes {
-            [] => return String::from_utf16(&units).ok(),
-            [a @ ..0x80, ..] => (u16::from(a), 1),
-            [a @ 0xc0..0xe0, b @ 0x80..0xc0, ..] => (low(a) << 6 | low(b), 2),
-            [a @ 0xe0..0xf0, b @ 0x80..0xc0, c @ 0x80..0xc0, ..] => (u16::from(a) << 12 | low(b) << 6 | low(c), 3),
-            _ => return None,
-        };
-        units.push(unit);
-        bytes = &bytes[width..];
-    }
+    Ok([&length.to_be_bytes(), &*bytes].concat())
 }
 
 /// Reads a stream whose blocks may be cut anywhere. Each method takes a name for errors to use.
@@ -111,14 +95,17 @@ impl<'a> Reader<'a> {
     pub(super) fn utf(&mut self, name: &'static str) -> Result<String, CoordinateError> {
         let length = u16::from_be_bytes(self.array(name)?);
         let at = self.at;
-        from_modified_utf8(&self.bytes(length.into(), name)?)
-            .ok_or(CoordinateError::Malformed { expected: "text in Java's modified UTF-8", at })
+        let text = mutf8::decode_strict(&self.bytes(length.into(), name)?).map(String::from);
+        text.map_err(|_| CoordinateError::Malformed { expected: "text in Java's modified UTF-8", at })
     }
 
     pub(super) fn varint<T: TryFrom<i64>>(&mut self, name: &'static str) -> Result<T, CoordinateError> {
-        let mut failure = CoordinateError::Malformed { expected: name, at: self.at };
-        let number = varint::decode(std::iter::from_fn(|| self.byte(name).map_err(|error| failure = error).ok()));
-        number.and_then(|number| number.try_into().ok()).ok_or(failure)
+        let malformed = CoordinateError::Malformed { expected: name, at: self.at };
+        let mut bytes = vec![self.byte(name)?];
+        while bytes.len() < MAX_VARINT_BYTES && bytes[bytes.len() - 1] >= 0x80 {
+            bytes.push(self.byte(name)?);
+        }
+        postcard::from_bytes::<i64>(&bytes).ok().and_then(|number| number.try_into().ok()).ok_or(malformed)
     }
 
     fn byte(&mut self, name: &'static str) -> Result<u8, CoordinateError> {
@@ -147,7 +134,17 @@ mod tests {
 
     #[test]
     fn half_a_surrogate_pair_is_no_text() {
-        assert_eq!(from_modified_utf8(&[0xed, 0xa0, 0xbc]), None);
+        let outcome = Reader::new(&blocks(&[0, 3, 0xed, 0xa0, 0xbc])).utf("");
+        assert!(matches!(outcome, Err(CoordinateError::Malformed { .. })));
+    }
+
+    #[test]
+    fn the_extreme_integers_read_back_and_more_than_64_bits_are_refused() {
+        let read = |bytes: &[u8]| Reader::new(&blocks(bytes)).varint::<i64>("").ok();
+        for number in [i64::MIN, -65, -1, 0, 64, i64::MAX] {
+            assert_eq!(read(&varint(number)), Some(number));
+        }
+        assert_eq!([read(&[&[0xff; 9][..], &[2]].concat()), read(&[0x80; 99])], [None, None]);
     }
 
     #[test]

@@ -20,7 +20,6 @@ mod java;
 mod position;
 mod text;
 mod topic;
-mod varint;
 
 pub use coordinate::Coordinate;
 pub use error::CoordinateError;

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use super::{CoordinateError, varint};
+use super::{CoordinateError, java};
 
 pub(super) const OFFSET_TYPE: i32 = 0;
 const LATEST_TYPE: i32 = -1;
@@ -29,16 +29,18 @@ pub enum Position {
 
 impl Position {
     pub(super) fn from_wire(type_id: i32, bytes: Vec<u8>) -> Result<Self, CoordinateError> {
-        let mut rest = bytes.iter().copied();
         let position = match type_id {
-            OFFSET_TYPE => varint::decode(&mut rest).map(Self::Offset),
-            LATEST_TYPE => Some(Self::Latest),
-            EARLIEST_TYPE => Some(Self::Earliest),
+            OFFSET_TYPE => postcard::take_from_bytes(&bytes).ok().map(|(offset, rest)| (Self::Offset(offset), rest)),
+            LATEST_TYPE => Some((Self::Latest, &bytes[..])),
+            EARLIEST_TYPE => Some((Self::Earliest, &bytes[..])),
             _ => return Ok(Self::Plugin { type_id, bytes }),
         };
-        position.filter(|_| rest.len() == 0).ok_or_else(|| {
+        position.and_then(|(position, rest)| rest.is_empty().then_some(position)).ok_or_else(|| {
             let expected = if type_id == OFFSET_TYPE { "one Avro integer" } else { "no bytes" };
-            CoordinateError::Invalid(format!("a position of type {type_id} holds {expected}, not {:?}", hex(&bytes)))
+            CoordinateError::Invalid(format!(
+                "a position of type {type_id} holds {expected}, not {:?}",
+                hex::encode(&bytes)
+            ))
         })
     }
 
@@ -53,7 +55,7 @@ impl Position {
 
     pub(super) fn to_bytes(&self) -> Vec<u8> {
         match self {
-            Self::Offset(offset) => varint::encode(*offset),
+            Self::Offset(offset) => java::varint(*offset),
             Self::Earliest | Self::Latest => Vec::new(),
             Self::Plugin { bytes, .. } => bytes.clone(),
         }
@@ -95,11 +97,9 @@ impl fmt::Display for Position {
             Self::Offset(offset) => write!(f, "ApacheKafkaOffsetPosition{{{offset}}}"),
             Self::Earliest => f.write_str("EARLIEST"),
             Self::Latest => f.write_str("LATEST"),
-            Self::Plugin { type_id, bytes } => write!(f, "PluginPosition{{type={type_id}, bytes={}}}", hex(bytes)),
+            Self::Plugin { type_id, bytes } => {
+                write!(f, "PluginPosition{{type={type_id}, bytes={}}}", hex::encode(bytes))
+            }
         }
     }
-}
-
-pub(super) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

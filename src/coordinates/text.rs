@@ -7,7 +7,7 @@ use base64::{DecodeError, Engine, alphabet};
 
 use super::coordinate::UNDEFINED_SEQUENCE_ID;
 use super::java::{self, Reader};
-use super::{Coordinate, CoordinateError, Position, varint};
+use super::{Coordinate, CoordinateError, Position};
 
 const STREAM_HEADER: &[u8] = b"\xac\xed\x00\x05";
 /// The position's class with its serialVersionUID, and its superclass up to its own.
@@ -79,7 +79,7 @@ impl Coordinate {
         let (topic, partition, position) = (self.topic(), self.partition(), self.position());
         let place = [java::utf(topic, "the topic")?, partition.to_be_bytes().into()].concat();
         let bytes = position.to_bytes();
-        let position = [varint::encode(position.type_id().into()), varint::encode(bytes.len() as i64), bytes].concat();
+        let position = [java::varint(position.type_id().into()), java::varint(bytes.len() as i64), bytes].concat();
         let stream = [
             STREAM_HEADER,
             &java::blocks(&place),

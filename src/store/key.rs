@@ -117,8 +117,7 @@ pub(super) fn readable(key: &[u8]) -> String {
         } else if let Some(number) = reader.integer() {
             number.to_string()
         } else {
-            let bytes = reader.bytes().unwrap_or_else(|| std::mem::take(&mut reader.0));
-            bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+            hex::encode(reader.bytes().unwrap_or_else(|| std::mem::take(&mut reader.0)))
         });
     }
     parts.join("/")

@@ -42,9 +42,8 @@ impl<B: Bucket> Unordered<B> {
     fn list(&mut self, prefix: &[u8], start: &[u8]) -> Result<Vec<Vec<u8>>, StoreError> {
         let (wanted, mut keys) = (name_of(prefix), Vec::new());
         self.bucket.list(&mut |name| {
-            keys.extend(
-                name.starts_with(&wanted).then(|| key_of(&name)).flatten().filter(|key| key.as_slice() >= start),
-            );
+            let digits = name.strip_prefix(NAME_PREFIX).filter(|_| name.starts_with(&wanted));
+            keys.extend(digits.and_then(|digits| hex::decode(digits).ok()).filter(|key| key.as_slice() >= start));
         })?;
         keys.sort_unstable_by(|left, right| right.cmp(left));
         keys.dedup();
@@ -84,11 +83,5 @@ impl<B: Bucket> Store for Unordered<B> {
 
 /// Hexadecimal digits suit every bucket, and keep a key's prefixes.
 fn name_of(key: &[u8]) -> String {
-    let digits = key.iter().flat_map(|byte| [byte >> 4, byte & 0xf]).filter_map(|it| char::from_digit(it.into(), 16));
-    NAME_PREFIX.chars().chain(digits).collect()
-}
-
-fn key_of(name: &str) -> Option<Vec<u8>> {
-    let digits = name.strip_prefix(NAME_PREFIX)?;
-    (0..digits.len()).step_by(2).map(|at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok()).collect()
+    format!("{NAME_PREFIX}{}", hex::encode(key))
 }

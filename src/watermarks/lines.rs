@@ -19,7 +19,7 @@ use crate::limits::{MAX_CHANGE_KEY_BYTES, MAX_CHANGE_PARTITIONS, MAX_VIEW_KEY_BY
 const WHOLE_VIEW: &str = "all";
 const EXCERPT_CHARS: usize = 40;
 
-/// Why a line is no change. The caller knows the line's number, and adds it.
+/// Why a line is no change. The caller adds the line's number, and escapes the quoted input for a terminal.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct LineError(String);
@@ -110,16 +110,10 @@ fn items(json: &str) -> Option<Vec<&RawValue>> {
 
 fn expected(place: &str, wanted: &str, found: &str) -> LineError {
     LineError(match found.char_indices().nth(EXCERPT_CHARS) {
-        Some((cut, _)) => format!("{place} must be {wanted}, not {}…", printable(&found[..cut])),
+        Some((cut, _)) => format!("{place} must be {wanted}, not {}…", &found[..cut]),
         None if found.is_empty() => format!("{place} must be {wanted}, not empty"),
-        None => format!("{place} must be {wanted}, not {}", printable(found)),
+        None => format!("{place} must be {wanted}, not {found}"),
     })
-}
-
-/// Escapes what a terminal would act on, such as control characters and changes of direction.
-fn printable(text: &str) -> String {
-    let escaped = |it: char| if matches!(it, '"' | '\'' | '\\') { it.into() } else { it.escape_debug().to_string() };
-    text.chars().map(escaped).collect()
 }
 
 /// Prints the answer to a change, without a line ending: its survivors, or `null`. An unknown time is `null` too.
@@ -169,14 +163,6 @@ mod tests {
     fn only_json_numbers_are_numbers() {
         for spelling in ["", "+1", "01", "1.", ".5", "1 ", "1 2", "NaN", "-", "\"1\""] {
             assert!(KeyValue::number(spelling).is_err(), "{spelling}");
-        }
-    }
-
-    #[test]
-    fn an_error_quotes_no_control_character() {
-        for line in ["\u{1b}]0;title\u{7}", "{\"source_ts\":\"\u{9b}2J\u{202e}\",\"partitions\":[]}"] {
-            let error = parse(line.as_bytes()).unwrap_err().to_string();
-            assert!(error.contains("\\u{") && error.bytes().all(|byte| (b' '..=b'~').contains(&byte)), "{error:?}");
         }
     }
 
