@@ -39,5 +39,5 @@ pub const MAX_IGNORED: usize = 64;
 /// The most partitions of a view that one line of `floodmark suppress` names.
 pub const MAX_CHANGE_PARTITIONS: usize = 500_000;
 
-/// The size of all their keys together, each counted as for [`MAX_VIEW_KEY_BYTES`], and with its view's name.
+/// The size of all the keys in one such line, each counted as for [`MAX_VIEW_KEY_BYTES`], and with its view's name.
 pub const MAX_CHANGE_KEY_BYTES: usize = 16 << 20;

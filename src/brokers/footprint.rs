@@ -18,7 +18,7 @@ const MAX_COPIED_BYTES: usize = 8 << 10;
 /// A schema's wrapper, the envelope, and `source`; or a CloudEvent's `data` and its payload.
 const OPENED_LEVELS: usize = 4;
 
-/// Returns a bound for reading a record as a change. Up to `enough`, it spares the work of making that bound close.
+/// Returns a bound for reading a record as a change. A rough bound is returned if it is within `enough`.
 #[inline]
 pub fn of_change(record: &Record<'_>, enough: usize) -> usize {
     let value = record.value;
@@ -27,7 +27,7 @@ pub fn of_change(record: &Record<'_>, enough: usize) -> usize {
         return by_length;
     }
     if Frame::of_value(record).is_some() {
-        // Its rows are copied, or it is turned into a short JSON text.
+        // An Avro value's rows are copied, or the value is turned into a short JSON text.
         return value.len().saturating_add(FRUGAL_JSON_BYTES).saturating_mul(GROWTH);
     }
     // The parser keeps a byte for each open bracket.
@@ -63,7 +63,7 @@ fn of_object(text: &[u8], levels: usize) -> Option<usize> {
         let may_be_opened = matches!(name, b"payload" | b"source" | b"transaction" | b"data") || name.contains(&b'\\');
         if levels > 1 && may_be_opened && value.starts_with(b"{") {
             bytes = bytes.saturating_add(of_object(value, levels - 1)?);
-            // If it is not opened after all, it is copied like any other.
+            // An object that is not opened after all is copied like any other value.
             copied -= value.len().saturating_sub(MAX_COPIED_BYTES);
         } else if value.len() > MAX_COPIED_BYTES {
             copied -= value.len();

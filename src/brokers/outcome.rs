@@ -5,11 +5,11 @@ use crate::dedup::Reason;
 /// What a module makes of one record.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Outcome {
-    /// It passes, or is dropped, for this reason.
+    /// The record passes, or is dropped, for this reason.
     Judged(Reason),
-    /// Some part of the view has to be recomputed for it.
+    /// Some part of the view has to be recomputed for the record.
     Recompute,
-    /// Each of its view partitions has seen something newer.
+    /// Each of the record's view partitions has seen something newer.
     Suppressed,
 }
 

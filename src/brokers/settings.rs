@@ -50,12 +50,12 @@ type Setter = fn(&mut Settings, &str) -> Result<(), String>;
 
 /// Each setting's name, the one broker that it is for if not both, and its setter. Later rows override earlier ones.
 const TABLE: &[(&str, Option<Broker>, Setter)] = &[
-    // `Strategy::parse` reads these four together.
+    // `Strategy::parse` reads the next four settings together.
     ("strategy", None, |_, _| Ok(())),
     ("start", None, |_, _| Ok(())),
     ("end", None, |_, _| Ok(())),
     ("pad-start", None, |_, _| Ok(())),
-    // Fluvio gives these two to a topic's filter. It applies `age` itself, when it looks back.
+    // Fluvio gives `count` and `age` to a topic's filter, and applies `age` itself.
     ("count", Some(Broker::Fluvio), |it, text| {
         number(text, 1..=u64::MAX).map(|count| it.filter.window = count.min(MAX_WINDOW.into()) as u32)
     }),
@@ -98,7 +98,7 @@ impl Settings {
     /// Returns the Avro schemas that were given.
     pub fn schemas(&self) -> Schemas {
         let mut schemas = Schemas::new(usize::MAX);
-        // Each was compiled once already, when it was read.
+        // Each schema has compiled once already, when the settings were read.
         self.schemas.iter().for_each(|(id, text)| _ = schemas.supply(*id, &[text]));
         schemas
     }

@@ -24,7 +24,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// In a dry run, its lines say what would have been dropped.
+    /// In a dry run, the log's lines say what would have been dropped.
     pub fn new(dry_run: bool) -> Self {
         Self { dry_run, ..Self::default() }
     }

@@ -22,14 +22,14 @@ pub struct Suppressor {
     columns: Vec<String>,
     reader: Reader,
     marks: Table,
-    /// Hashes of records that have passed, each with its offset. One that is overwritten is merely judged again.
+    /// Hashes of records that have passed, each with its offset. A forgotten record is merely judged again.
     passed: Vec<u64>,
     explained: Vec<Unsuppressible>,
     notices: Vec<Unsuppressible>,
 }
 
 impl Suppressor {
-    /// What each watermark takes. All of it is allocated at once.
+    /// The memory for one watermark. The whole table is allocated at once.
     pub const MARK_BYTES: usize = size_of::<Mark>() + size_of::<u64>();
 
     /// Keeps about `marks` watermarks. Returns nothing if they do not fit.
@@ -51,7 +51,7 @@ impl Suppressor {
         self.judge_with(record, Schemas::NONE)
     }
 
-    /// The same, for a record that may be Avro.
+    /// As [`Suppressor::judge`], for a record that may be Avro.
     pub fn judge_with(&mut self, record: &Record<'_>, schemas: &Schemas) -> Outcome {
         let reading = self.reader.read_with(record, schemas);
         if let Some(reason) = reading.reason.filter(|reason| !self.explained.contains(reason)) {
@@ -71,7 +71,7 @@ impl Suppressor {
         }
     }
 
-    /// Frees what the reader keeps from earlier records. No outcome depends on it.
+    /// Frees what the reader keeps from earlier records. No outcome depends on these caches.
     pub fn free_caches(&mut self) {
         self.reader = Reader::frugal(self.columns.clone());
     }

@@ -18,11 +18,11 @@ pub enum Operation {
 pub struct Decoded<'a> {
     /// Names the log that the position belongs to.
     pub source: &'a str,
-    /// Its place in that log.
+    /// The change's place in that log.
     pub position: Position,
-    /// What it does.
+    /// What the change does.
     pub operation: Operation,
-    /// What it says: bytes that are the same in a copy, and differ between two changes wherever they can.
+    /// Bytes that are the same in a copy, and differ between two changes wherever they can.
     pub content: &'a [u8],
 }
 
@@ -34,13 +34,13 @@ pub struct Change {
     pub position: Position,
     pub time_ms: Option<i64>,
     pub operation: Operation,
-    /// Its key can really say the same twice running. Nearly any key can: it may name several rows, or its record may
-    /// show only a part of the change.
+    /// Two real changes in a row can be equal. That holds for nearly any key: a key may name several rows, or a record
+    /// may show only a part of the change.
     pub can_follow_itself: bool,
-    /// Its source keeps a partition's records in order, and not only each key's.
+    /// The source keeps a partition's records in order, and not only each key's.
     pub has_one_order: bool,
     pub gtid: Option<Gtid>,
-    /// Stands for the server, if the fields that make `source` leave that open. Zero otherwise.
+    /// A hash of the server's name, if the fields that make `source` name no server. Zero otherwise.
     pub server: u64,
 }
 
@@ -59,14 +59,14 @@ impl Change {
         }
     }
 
-    /// Parts a server's changes from those of others on its topic, in source and in name.
+    /// Mixes the server into the source and the fingerprint, so that two servers can share a topic.
     #[inline]
     pub(super) fn on_server(self, server: u64) -> Self {
         let fingerprint = Fingerprint { family: self.fingerprint.family ^ server, ..self.fingerprint };
         Self { fingerprint, source: self.source ^ server, server: self.server ^ server, ..self }
     }
 
-    /// Returns it as it would be read if its record named no server. Format version 1 stored it so.
+    /// Returns the change as if its record named no server, which is how format version 1 stored changes.
     pub fn without_server(self) -> Self {
         self.on_server(self.server)
     }
@@ -76,9 +76,9 @@ impl Change {
 #[derive(Debug, Clone, Copy)]
 pub struct Identified {
     pub name: Fingerprint,
-    /// Stands for the connector's task that sent it.
+    /// A hash of the connector's task that sent the event.
     pub source: u64,
-    /// Stands for one run of that task, from a start to a stop.
+    /// A hash of one run of that task, from a start to a stop.
     pub run: Option<u64>,
 }
 
@@ -86,7 +86,7 @@ pub struct Identified {
 #[derive(Debug, Clone, Copy)]
 pub enum Event {
     Change(Change),
-    /// A record without a value. If no delete comes before it, its headers may make it the delete.
+    /// A record without a value. Its headers may describe a delete, which counts if no delete came before.
     Tombstone(Option<Change>),
     /// The beginning or end of a transaction, or a logical message. It has no twins, and no row.
     Marker(Fingerprint),
@@ -102,7 +102,7 @@ pub enum Event {
 }
 
 impl Event {
-    /// Adds a further part of the record to its name. Out of line it would take a vector, which Redpanda refuses.
+    /// Adds a further part of the record to the name. Not inlined, this has a SIMD parameter, which Redpanda refuses.
     #[inline(always)]
     pub(super) fn with(mut self, part: Option<Fingerprint>) -> Self {
         if let Self::Change(Change { fingerprint: name, .. })

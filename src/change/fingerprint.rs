@@ -7,7 +7,7 @@ use siphasher::sip128::{Hasher128, SipHasher13};
 
 /// The 128 bits that name one occurrence of a change.
 ///
-/// Its twins and its tombstone differ from it only in `member`, so that a visit can count them by `family`.
+/// A change, its twins and its tombstone differ only in `member`, so that a visit can count them by `family`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Fingerprint {
     pub family: u64,

@@ -14,7 +14,7 @@ pub fn share_a_file(one: u64, other: u64) -> bool {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gtid {
-    /// Stands for the server where the transaction began.
+    /// A hash of the server where the transaction began.
     server: u64,
     number: u64,
 }
@@ -29,7 +29,7 @@ impl Gtid {
         Some(Self { server: xxh3_64(server), number: number::unsigned(digits).filter(|_| is_single)? })
     }
 
-    /// Says whether it is known to be later than `other`.
+    /// Says whether this transaction is known to be later than `other`.
     #[inline]
     pub fn follows(self, other: Self) -> bool {
         self.server == other.server && self.number > other.number
@@ -41,7 +41,7 @@ impl Gtid {
         Position { commit: 0, address: self.number, tie: self.server }
     }
 
-    /// Puts the position back, in `member` alone. That is even, so a tombstone's is odd.
+    /// Puts the position back, in `member` alone. A change's `member` is even, and a tombstone's is odd.
     #[inline]
     pub(super) fn place(name: Fingerprint, position: &Position) -> Fingerprint {
         let place = xxh3_64_with_seed(&position.address.to_le_bytes(), position.tie);

@@ -12,7 +12,7 @@ use crate::read::headers::SERVER_HEADER;
 use crate::read::json::{self, number};
 use crate::read::record::Headers;
 
-/// What names a change in a stream that floodmark does not know. A record that lacks it is read as any other.
+/// What names a change in a stream that floodmark does not know. A record without these places is read as usual.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Identity {
     position: Vec<Locator>,
@@ -67,7 +67,7 @@ impl Identity {
         self.event_id.as_ref()
     }
 
-    /// Says whether it names neither a position nor an event id.
+    /// Says whether the identity names neither a position nor an event id.
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.label.is_empty()

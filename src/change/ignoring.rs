@@ -1,4 +1,4 @@
-//! Takes the places that a user ignores out of a record, so that nothing after this sees them.
+//! Takes the places that a user ignores out of a record, so that no later step sees them.
 
 use super::outbox::RUN_HEADER;
 use super::{Locator, locator};
@@ -16,7 +16,7 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// Returns `record` without the `ignored`. `json` is its value, or what that stands for if it is Avro.
+    /// Returns `record` without the `ignored`. `json` is the record's value, decoded if that is Avro.
     pub fn without<'a>(&'a mut self, ignored: &[Locator], record: &Record<'a>, json: &[u8]) -> Record<'a> {
         let mut record = *record;
         let pointers: Vec<_> = ignored.iter().filter(|it| !it.is_header()).map(Locator::steps).collect();
@@ -27,7 +27,7 @@ impl Scratch {
         }
         if pointers.len() < ignored.len() {
             self.headers.clear();
-            // The run's id tells no records apart. It keeps a sink from being left behind.
+            // The run's id is in no fingerprint, and the rules need it to see a restart.
             let is_kept = |name| name == RUN_HEADER || !ignored.iter().any(|it| it.header() == Some(name));
             for (name, value) in record.headers.iter().filter(|(name, _)| is_kept(name)) {
                 Headers::append(&mut self.headers, name, value);
@@ -41,7 +41,7 @@ impl Scratch {
 /// Bounds how often a pointer is followed into a wrapper or a string without using up a step.
 const MAX_DEPTH: usize = 2 * locator::MAX_STEPS;
 
-/// Appends `json` without what the `pointers` point at. Returns nothing if it is malformed along their way.
+/// Appends `json` without what the `pointers` point at. Returns nothing if a pointer leads into bad JSON.
 fn copy(json: &[u8], pointers: &[&[String]], depth: usize, out: &mut Vec<u8>) -> Option<()> {
     match json {
         _ if pointers.is_empty() || depth > MAX_DEPTH => out.extend_from_slice(json),

@@ -12,9 +12,9 @@ const LONG_BYTES: usize = 8;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Key<'a> {
-    /// Stands for the row. It depends on the key alone, so that a tombstone has its delete's.
+    /// Identifies the row. Only the key goes into it, so a tombstone and its delete have the same row.
     pub row: &'a [u8],
-    /// Stood for the row in format version 1.
+    /// Identifies the row in entries of format version 1.
     pub former_row: &'a [u8],
     /// Goes into the change's name.
     pub name: &'a [u8],
@@ -36,7 +36,7 @@ impl<'a> Key<'a> {
         Self { row, former_row: row, name }
     }
 
-    /// A schema's id may differ in a copy. But any bytes may start with a zero, so only Avro beside them makes it one.
+    /// A schema's id may differ in a copy. But any key may start with a zero, so only an Avro value proves a frame.
     #[inline(never)]
     fn of_binary(record: &Record<'a>, is_user_named: bool) -> Self {
         let whole = record.key;

@@ -6,7 +6,7 @@ use crate::read::field::{self, CLOCKS, Field, TRANSACTION_MEMBERS};
 /// The members of `source` that can differ in any connector's copies.
 const LEFT_OUT_OF_SOURCE: &[&str] = &["version", "snapshot", "sequence"];
 
-/// These follow from a position and its time. Without the time, they tell a log from the one before its reset.
+/// Members that follow from a position and its time. Without a time, they tell a reset log from the old log.
 const LEFT_OUT_BESIDE_A_TIME: &[&str] = &["ts_us", "ts_ns", "txId"];
 
 /// What an envelope says, at a position that the user names.

@@ -50,12 +50,12 @@ impl fmt::Display for Locator {
 }
 
 impl Locator {
-    /// Says whether it names a header.
+    /// Says whether the place is a header.
     pub fn is_header(&self) -> bool {
         self.steps.is_empty()
     }
 
-    /// Returns the header's name, if it names one.
+    /// Returns the header's name, if the place is a header.
     pub(super) fn header(&self) -> Option<&[u8]> {
         self.text.strip_prefix(HEADER_PREFIX).map(str::as_bytes)
     }
@@ -69,7 +69,7 @@ impl Locator {
         if self.is_header() { self == other } else { other.steps.starts_with(&self.steps) }
     }
 
-    /// Returns what it points at, without quotes, unless that is absent, null or empty.
+    /// Returns the text at this place, without quotes, unless the text is absent, null or empty.
     pub(super) fn find<'a>(&self, value: &'a [u8], headers: Headers<'a>) -> Option<&'a [u8]> {
         json::unquoted(match self.header() {
             Some(name) => headers.get(name)?,

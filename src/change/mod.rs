@@ -1,4 +1,6 @@
 //! From a record's fields to what happened in the database: a position and a fingerprint.
+//!
+//! A change's *name* is its fingerprint: a hash of all that the change says, but for what can differ in a copy.
 
 mod event;
 mod fingerprint;

@@ -14,21 +14,21 @@ const MAX_LABEL_PART_BYTES: usize = 64;
 #[derive(Debug, Clone, Copy)]
 pub struct Origin {
     pub connector: &'static Connector,
-    /// Stands for the log.
+    /// A hash of the log's name.
     pub source: u64,
-    /// Stands for the log and the table.
+    /// A hash of the log's name and the table's.
     pub table: Fingerprint,
-    /// Stands for the server, if only a header names it. Zero otherwise.
+    /// A hash of the server's name, if only a header gives the name. Zero otherwise.
     pub server: u64,
 }
 
-/// Works out origins, and remembers the last: most records share it with the one before.
+/// Works out origins, and remembers the last: most records have the origin of the record before.
 #[derive(Debug, Default)]
 pub struct Origins {
     last: Option<(Option<u64>, Origin)>,
     /// The last origin's fields, each after its length, for envelopes that have no token.
     last_fields: Vec<u8>,
-    /// A readable name for the last origin's log or, if its connector is unknown, for that.
+    /// A readable name for the last origin's log or, if the connector is unknown, the connector's name.
     pub label: String,
 }
 
@@ -51,7 +51,7 @@ impl Origins {
         HashKey::default().hasher().bytes(name.as_bytes()).finish().family
     }
 
-    /// Adds a server to the source that was last named, and returns what stands for the server.
+    /// Adds a server to the source that was last named, and returns the server's hash.
     pub fn on_server(&mut self, connector: Option<&[u8]>, name: Option<&[u8]>) -> u64 {
         self.add_server_to_label(name);
         connector.map_or(0, server_id).rotate_left(1) ^ name.map_or(0, server_id)
@@ -74,7 +74,7 @@ impl Origins {
         rest.is_some()
     }
 
-    /// Keeps none if one is long, or if other fields had to show the connector.
+    /// Keeps nothing if a field is long, or if the record does not name its connector.
     fn keep_fields(&mut self, envelope: &Envelope<'_>) {
         self.last_fields.clear();
         for text in ORIGIN_FIELDS.iter().map(|&field| envelope.raw(field)) {

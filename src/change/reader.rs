@@ -1,4 +1,4 @@
-//! Reads a record as a change. A change is its position and all that it says, but for what is known to differ in a copy.
+//! Reads a record as a change.
 
 use super::identity::Subject;
 use super::ignoring::Scratch;
@@ -40,7 +40,7 @@ impl Reader {
         Self { events: Events { shapes, header_fields, origins, avro, frugal }, scratch: Scratch::default(), identity }
     }
 
-    /// Names the source of the last change read or, if that was unknown, its connector.
+    /// Names the source of the last change read or, if the source was unknown, the connector.
     pub fn label(&self) -> &str {
         &self.events.origins.label
     }
@@ -153,7 +153,7 @@ fn without_ignored<'a>(
     scratch.without(identity.ignored(), record, json.unwrap_or_default())
 }
 
-/// A header that the user reads shows that its column holds headers, which tell no records apart.
+/// If the user's position or id is among the unread parts, those parts are headers, which tell no records apart.
 #[cold]
 fn digest_of_unread(identity: &Identity, parts: Headers<'_>, naming: &Naming) -> Option<Fingerprint> {
     let names = |locator: &Locator, name: &[u8]| locator.header() == Some(name);

@@ -1,6 +1,6 @@
 //! The rest of a value: the members that no list names. They tell changes apart, and a null counts as absent.
 //!
-//! Most values have no such member. That depends only on their names, so it is found once for each shape.
+//! Most values have no such member. Whether one does depends only on its names, and is checked once for each shape.
 
 use super::fingerprint::{Fingerprint, HashKey};
 use super::listed::{Level, Listed};
@@ -33,7 +33,7 @@ impl Whole<'_> {
         if self.envelope.has_note(listed.id()) { Ok(None) } else { self.walk(listed) }
     }
 
-    /// The same for the fields that a flattened row has in its headers.
+    /// As [`Whole::rest`], for the fields that a flattened row has in its headers.
     #[inline(never)]
     pub fn rest_of_headers(&self, listed: Listed) -> Option<Fingerprint> {
         if self.envelope.has_in_headers_only(|field| listed.reads(field)) {
@@ -124,7 +124,7 @@ impl<'a> Walk<'a> {
     }
 
     fn transaction(&mut self, members: &Members<'a>) {
-        // Avro, printed as JSON, puts it inside the name of its type.
+        // Avro, printed as JSON, puts `transaction` inside the name of its type.
         let is_type = |name: &[u8]| name.ends_with(b"block") || name.ends_with(b"ConnectDefault");
         let inner =
             if let [(name, inner)] = members { json::all_members(inner).filter(|_| is_type(name)) } else { None };
@@ -132,7 +132,7 @@ impl<'a> Walk<'a> {
         inner.as_deref().unwrap_or(members).iter().for_each(|it| self.member(Level::Transaction, it.0, it.1));
     }
 
-    /// A flattened row's columns are in its name already.
+    /// A flattened row's columns are in the change's name already.
     fn flat_member(&mut self, name: &'a [u8], value: &'a [u8]) {
         let Ok(text) = str::from_utf8(name) else { return };
         let FlatMember::Added(field) = names::of_flat(text) else { return };

@@ -50,7 +50,7 @@ pub fn at_position(
     let mut hasher = naming.hasher(Operation::Write, &position, key);
     hasher.word(origin.table.family).word(origin.table.member).bytes(text(field::OP));
     Ok(match text(field::OP) {
-        // Each message has an LSN of its own, so it has no twins. Outside a transaction, its time is not its own.
+        // Each message has its own LSN, and so no twins. Outside a transaction, the time is not the message's.
         b"m" if envelope.has(field::MESSAGE) => {
             let time_ms = envelope.text(field::TX_ID).and(time_ms).unwrap_or(0);
             let name = hasher.word(time_ms.cast_unsigned()).bytes(text(field::MESSAGE)).finish();

@@ -41,7 +41,7 @@ pub struct OpenFilter {
 }
 
 impl OpenFilter {
-    /// Judges all the records, unless the host must first supply a schema. `first` is the first one's place in the call.
+    /// Judges all the records, unless the host must first supply a schema. They start at `first` in the call.
     #[inline]
     fn judge_each(&self, first: usize, records: &[Record<'_>], mut note: impl FnMut(Verdict)) -> Result<(), Error> {
         let (mut filter, mut later) = (self.filter.borrow_mut(), self.later.borrow_mut());

@@ -64,7 +64,7 @@ impl From<Strategy> for wit::Strategy {
 
 impl From<Reason> for wit::Reason {
     fn from(reason: Reason) -> Self {
-        // Packed verdicts and hosts go by the number, so the two lists must agree in it.
+        // Packed verdicts and hosts go by the number, so a reason has the same number in both lists.
         macro_rules! same_cases {
             ($($case:ident)*) => {
                 const { $(assert!(Reason::$case as u8 == Self::$case as u8);)* [$(Self::$case),*] }

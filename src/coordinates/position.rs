@@ -22,7 +22,7 @@ pub enum Position {
     Plugin {
         /// The plug-in's type, which is none of 0, -1 and -2.
         type_id: i32,
-        /// Its position.
+        /// The position, in the plug-in's own encoding.
         bytes: Vec<u8>,
     },
 }

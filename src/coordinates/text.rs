@@ -10,11 +10,11 @@ use super::java::{self, Reader};
 use super::{Coordinate, CoordinateError, Position};
 
 const STREAM_HEADER: &[u8] = b"\xac\xed\x00\x05";
-/// The position's class with its serialVersionUID, and its superclass up to its own.
+/// The position's class with its serialVersionUID, and then the name of its superclass.
 const CLASSES: &[u8] = b"\x73\x72\x00\x37com.linkedin.venice.pubsub.api.PubSubPositionWireFormat\
     \xf0\x21\x99\x8a\x45\xdb\x75\x04\x0c\x00\x00\x78\
     \x72\x00\x2borg.apache.avro.specific.SpecificRecordBase";
-/// That of Avro 1.9 to 1.11. Other releases have others, so the reader takes any.
+/// The superclass's serialVersionUID in Avro 1.9 to 1.11. Other releases differ, so the reader takes any.
 const AVRO_UID: [u8; 8] = *b"\xeb\xaf\xe3\xf3\xc7\x20\x1a\xbd";
 const CLASSES_END: &[u8] = b"\x0c\x00\x00\x78\x70";
 const OBJECT_END: &[u8] = b"\x78";
@@ -55,7 +55,7 @@ impl TryFrom<i64> for Version {
 pub struct Decoded {
     /// The coordinate.
     pub coordinate: Coordinate,
-    /// The version that it was read as.
+    /// The version that the text was read as.
     pub version: Version,
     /// Set if the text lost its end.
     pub warning: Option<CutShort>,

@@ -26,7 +26,7 @@ fn real_time_store(topic: &str) -> Option<&str> {
     without_version(topic).or_else(|| topic.strip_suffix(VERSION_MARK)).unwrap_or(topic).strip_suffix("_rt")
 }
 
-/// Venice leaves the version on this one.
+/// Venice keeps the version in such a store's name.
 fn reprocessing_store(topic: &str) -> Option<&str> {
     let versioned = topic.strip_suffix("_sr")?;
     (!without_version(versioned)?.ends_with("_rt")).then_some(versioned)

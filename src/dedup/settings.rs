@@ -55,7 +55,7 @@ impl Strategy {
         }
     }
 
-    /// Returns its name.
+    /// Returns the strategy's name.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Window => "window",
@@ -79,7 +79,7 @@ impl Strategy {
 
     /// Says whether this strategy may go on from state that `earlier` wrote.
     ///
-    /// Each relies on what it has recorded itself, and `none` would let old copies by unnoticed.
+    /// A strategy relies on what it has recorded itself, and `none` would let old copies by unnoticed.
     pub(super) fn can_follow(&self, earlier: &Self) -> bool {
         self.name() == earlier.name() || (earlier, self) == (&Self::Window, &Self::Full)
     }
@@ -108,7 +108,7 @@ pub(super) struct Treatment {
 /// What the host knows of the fate of its output.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Delivery {
-    /// It commits only once the output is written, and resumes from its last commit.
+    /// The host commits only once the output is written, and resumes from its last commit.
     #[default]
     Committed,
     /// The broker may deliver a record again whose output was lost, so each record comes with its offset.
@@ -121,15 +121,15 @@ pub enum Delivery {
 pub struct Settings {
     /// Keeps this filter's state apart from others in the same store.
     pub stream: String,
-    /// What it drops.
+    /// What the filter drops.
     pub strategy: Strategy,
     /// The number of changes held in memory, over all partitions.
     pub window: u32,
-    /// Keys the fingerprints. It should be random and secret. Stored state keeps the seed that it began with.
+    /// The random, secret key of the fingerprints. Stored state keeps the seed that it began with.
     pub seed: [u64; 2],
     /// Even a MongoDB key may name several documents. No other key is ever taken to name one row.
     pub keys_not_unique: bool,
-    /// How many partitions each topic has, unless it has a count of its own. Without one, it may have any number.
+    /// How many partitions each topic has, unless the topic has its own count. None means any number.
     pub partitions: Option<u32>,
     /// How many offsets back a partition's records are known when they are read again. Each takes 5 bytes of the
     /// store, so a host that never reads a record twice says 0.

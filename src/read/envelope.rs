@@ -133,7 +133,7 @@ impl<'a> Envelope<'a> {
         self.layout.in_headers.iter().all(|field| field.is_some_and(&is_read))
     }
 
-    /// Says whether `note` was the last one left for values with these names.
+    /// Says whether `note` is the last note left for values with the same member names.
     #[inline(always)]
     pub fn has_note(&self, note: usize) -> bool {
         self.memo.is_some_and(|memo| memo.0.load(Ordering::Relaxed) == note)

@@ -140,7 +140,7 @@ pub fn records<'a>(data: &'a [u8], index: &'a [u32]) -> impl Iterator<Item = Res
     index.chunks(WORDS_PER_RECORD).enumerate().map(move |(number, words)| unpack(words).ok_or(Malformed(number)))
 }
 
-/// The same, but gives none of the records if one is malformed.
+/// As [`records`], but gives none of the records if one is malformed.
 pub fn all_records<'a>(data: &'a [u8], index: &'a [u32]) -> Result<Vec<Record<'a>>, Malformed> {
     // `collect` would not know the length, and a vector that grows is copied.
     let mut all = Vec::with_capacity(index.len() / WORDS_PER_RECORD);

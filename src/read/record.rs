@@ -7,7 +7,7 @@ pub struct Record<'a> {
     pub topic: &'a str,
     /// Records that give none are read as one partition.
     pub partition: Option<u32>,
-    /// Its place in the partition.
+    /// The record's place in its partition.
     pub offset: Option<i64>,
     /// The broker's timestamp, in milliseconds since 1970 UTC.
     pub timestamp_ms: Option<i64>,
@@ -15,7 +15,7 @@ pub struct Record<'a> {
     pub key: &'a [u8],
     /// Empty for a tombstone.
     pub value: &'a [u8],
-    /// Its headers, in order.
+    /// The record's headers, in order.
     pub headers: Headers<'a>,
 }
 

@@ -27,7 +27,7 @@ pub enum StateError {
     Damaged {
         /// The value's key, in readable form.
         key: String,
-        /// What is wrong with it.
+        /// What is wrong with the value.
         cause: String,
     },
     /// A value has a format that this release does not know.

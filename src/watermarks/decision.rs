@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use super::{Change, Delta, Partition};
 
-/// Watermarks in memory. A bounded one may forget any of them: that costs a recompute, and never skips one.
+/// Watermarks in memory. Forgetting a watermark is safe: it costs a recompute, and never skips one.
 pub trait Marks {
     /// Returns the partition's watermark, if it is known.
     fn watermark(&self, partition: &Partition) -> Option<i64>;
 
-    /// Sets it. `source_ts` is never below what [`Marks::watermark`] just returned.
+    /// Sets the partition's watermark. `source_ts` is never below what [`Marks::watermark`] just returned.
     fn advance(&mut self, partition: &Partition, source_ts: i64);
 }
 

@@ -24,14 +24,14 @@ pub(super) fn key_bytes(partition: &Partition) -> usize {
 /// The part of a view that a change touches.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Delta {
-    /// All of it, or an unknown part.
+    /// The whole view, or an unknown part.
     WholeView,
     /// These partitions.
     Partitions(Vec<Partition>),
 }
 
 impl Delta {
-    /// Returns the partitions that it names, which for the whole view is none.
+    /// Returns the named partitions. The whole view names none.
     pub fn partitions(&self) -> &[Partition] {
         match self {
             Self::WholeView => &[],
@@ -43,9 +43,9 @@ impl Delta {
 /// A change, as a view sees it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Change {
-    /// When it committed in the source, in any unit that the view keeps to.
+    /// When the change committed in the source, in any unit that the view keeps to.
     pub source_ts: i64,
-    /// What it touches.
+    /// The part of the view that is touched.
     pub delta: Delta,
 }
 
@@ -70,7 +70,7 @@ pub enum KeyValue {
 pub struct Number(String);
 
 impl Number {
-    /// Returns its spelling.
+    /// Returns the number's spelling.
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -38,7 +38,7 @@ pub fn parse(line: &[u8]) -> Result<Change, LineError> {
     parse_for("", line)
 }
 
-/// The same for a view, whose name is stored with each partition and so counts towards the limit on keys.
+/// Reads one line for a view, whose name is stored with each partition and so counts towards the limit on keys.
 pub fn parse_for(view: &str, line: &[u8]) -> Result<Change, LineError> {
     let line =
         str::from_utf8(line).map_err(|error| LineError(format!("byte {} is not UTF-8", error.valid_up_to() + 1)))?;

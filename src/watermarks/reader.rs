@@ -16,35 +16,35 @@ use crate::read::shapes::Shapes;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, thiserror::Error)]
 #[non_exhaustive]
 pub enum Unsuppressible {
-    /// It is not JSON, or does not fit its Avro schema.
+    /// The value is not JSON, or does not fit its Avro schema.
     #[error("a record cannot be read, so it touches the whole view")]
     Unreadable,
-    /// Its key or value is Avro that nothing describes.
+    /// The key or the value is Avro, and its schema is unknown.
     #[error("a record is Avro, and its schema was not given, so it touches the whole view")]
     UnknownSchema,
-    /// It is a heartbeat, a transaction marker, a schema change, a message, or a row without its operation.
+    /// The record is a heartbeat, a marker, a schema change, a message, or a row without its operation.
     #[error("a record names no insert, update or delete, so it touches the whole view")]
     NoOperation,
-    /// It has no value.
+    /// The record has no value.
     #[error("a tombstone has no row, and may stand for a delete, so it touches the whole view")]
     Tombstone,
-    /// It empties its table.
+    /// The change empties its table.
     #[error("a truncate touches the whole view")]
     Truncate,
-    /// Its row lacks one of the columns, or holds no key value there.
+    /// The row lacks one of the columns, or holds no key value there.
     #[error("a row lacks one of the columns, or has no plain value in it, so it touches the whole view")]
     NoColumn,
-    /// The partition that its row has left is unknown.
+    /// The partition that the row has left is unknown.
     #[error(
         "an update or delete does not give its old row, or gives one that may be padding, so it touches the whole view; \
          PostgreSQL's updates need REPLICA IDENTITY FULL, and its deletes show only the key for certain; \
          MongoDB needs pre-images, and a flattened update never gives it"
     )]
     NoOldRow,
-    /// Its time is that of the reading.
+    /// A snapshot's time says when the row was read.
     #[error("a snapshot's row has no commit time, so it is never suppressed")]
     Snapshot,
-    /// Its time, if it has one, need not follow the order of commits.
+    /// The source time, if there is one, need not follow the order of commits.
     #[error(
         "a record does not give its commit time, so it is never suppressed; \
          PostgreSQL, MongoDB, MySQL 8 with GTIDs, and Oracle with commit_ts_ms give it"
@@ -55,11 +55,11 @@ pub enum Unsuppressible {
 /// What a record means for a view.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Reading {
-    /// Its commit time, in milliseconds since 1970 UTC. Without one, recompute the delta and leave the watermarks.
+    /// The commit time, in milliseconds since 1970 UTC. If absent, recompute the delta and leave the watermarks.
     pub source_ts: Option<i64>,
-    /// What it touches.
+    /// The part of the view that is touched.
     pub delta: Delta,
-    /// Present unless it has both a commit time and partitions.
+    /// Present unless the record gives both a commit time and partitions.
     pub reason: Option<Unsuppressible>,
 }
 
@@ -110,17 +110,17 @@ impl Reader {
         Self { columns, shapes: Shapes::new(1, 8 << 10), header_fields: HeaderFields::new(), frugal: false }
     }
 
-    /// The same for a host with little memory, which leaves long Avro values unread.
+    /// As [`Reader::new`], for a host with little memory. The reader leaves long Avro values unread.
     pub(crate) fn frugal(columns: Vec<String>) -> Self {
         Self { frugal: true, ..Self::new(columns) }
     }
 
-    /// Reads one record. Whatever it cannot tell widens the delta, or withholds the time.
+    /// Reads one record. Whatever is unclear widens the delta, or withholds the time.
     pub fn read(&mut self, record: &Record<'_>) -> Reading {
         self.read_with(record, Schemas::NONE)
     }
 
-    /// The same, for a record that may be Avro.
+    /// As [`Reader::read`], for a record that may be Avro.
     pub fn read_with(&mut self, record: &Record<'_>, schemas: &Schemas) -> Reading {
         let key = as_json(record.key, Frame::of_key(record), schemas, self.frugal);
         match (key, as_json(record.value, Frame::of_value(record), schemas, self.frugal)) {

@@ -12,11 +12,11 @@ const VIEWS_PER_PAGE: u32 = 256;
 /// How a view stands.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ViewSummary {
-    /// Its name.
+    /// The view's name.
     pub name: String,
-    /// How many partitions have a watermark. A torn write can leave this too high.
+    /// How many partitions have a watermark. A torn write can leave the count too high.
     pub partitions: u64,
-    /// The one that lags most.
+    /// The partition that lags most.
     pub oldest: Option<Watermark>,
 }
 
@@ -86,7 +86,7 @@ impl<'a, S: Store + ?Sized> View<'a, S> {
 
     /// Advances the watermarks for changes that have been applied, in one read and at most one write.
     ///
-    /// It reads afresh and lowers nothing, so commits may come late, twice or in any order.
+    /// A commit reads afresh and lowers nothing, so commits may come late, twice or in any order.
     pub fn commit(&mut self, changes: Vec<Change>) -> Result<(), StateError> {
         let (_, batch) = self.plan(changes)?;
         self.write(batch)

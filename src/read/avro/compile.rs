@@ -21,7 +21,7 @@ const PRIMITIVES: [(&str, Type); 8] = [
 
 const NULL: TypeId = 0;
 
-/// Why a text is no Avro schema. The caller knows where it came from, and adds that.
+/// Why a text is no Avro schema. The caller adds where the text came from.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct SchemaError(String);

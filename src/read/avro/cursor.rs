@@ -4,7 +4,7 @@ use super::plan::{Member, Plan, Stretch, Type};
 use crate::limits::MAX_AVRO_DEPTH;
 
 /// A value of no bytes, such as an empty record, can be repeated for ever. So the members and items of a value are
-/// counted, and each byte pays for this many.
+/// counted, and each byte of the value allows this many.
 const STEPS_PER_BYTE: usize = 8;
 
 pub struct Cursor<'a> {

@@ -13,7 +13,7 @@ pub const FRUGAL_JSON_BYTES: usize = 4 << 10;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Failure {
     UnknownSchema,
-    /// Its bytes do not fit its schema, or it is past a limit.
+    /// The bytes do not fit their schema, or are past a limit.
     Misfit,
 }
 

@@ -65,7 +65,7 @@ impl<'a> Frame<'a> {
 
     #[inline(always)]
     fn of(bytes: &'a [u8], headers: Headers<'_>, names: HeaderNames) -> Option<Self> {
-        // This spares JSON the headers. Bare Avro starts so only if its first field is the number -62, or a float.
+        // JSON needs no look at the headers. Bare Avro starts with `{` only if its first field is -62, or a float.
         if matches!(bytes, [] | [b'{', ..]) {
             return None;
         }

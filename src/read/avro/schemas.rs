@@ -12,7 +12,7 @@ use crate::read::record::Record;
 /// An answer's place in both lists, which may be half empty.
 const ANSWER_BYTES: usize = 160;
 
-/// One record needs at most its key's and its value's.
+/// One record needs at most two schemas: its key's and its value's.
 const ALWAYS_KEPT: usize = 2;
 
 /// What a host has answered for each id: a schema, or that there is none. The oldest answers give way to new ones.
@@ -46,7 +46,7 @@ impl Schemas {
         self.lacks(Frame::of_value(record)?)
     }
 
-    /// The same for the key, which only watermarks need to decode.
+    /// Returns the lacking id of the key's schema, which only watermarks need.
     pub fn lacks_for_key(&self, record: &Record<'_>) -> Option<SchemaId> {
         self.lacks(Frame::of_key(record)?)
     }

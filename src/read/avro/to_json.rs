@@ -14,7 +14,7 @@ pub fn write(plan: &Plan, body: &[u8], json: &mut Vec<u8>, max_bytes: usize) -> 
     cursor.finish()
 }
 
-/// The same for an envelope, without `before` and `after`.
+/// Writes an envelope as [`write`] does, without `before` and `after`.
 pub fn write_without_rows(plan: &Plan, body: &[u8], json: &mut Vec<u8>, max_bytes: usize) -> Option<()> {
     let Type::Record(fields) = plan.get(plan.root) else { return None };
     let mut writer = Writer { json, max_bytes };

@@ -22,9 +22,9 @@ pub struct Connector {
     /// The fields that `position`, `time_ms` and `rows` put in a change's name, beside `ts_ms`, `before` and `after`.
     pub reads: &'static [Field],
     /// The members of `source` that are no part of a change's name, beside those that every connector leaves out.
-    /// Each can differ in a copy, or follows from the position. Any member that is in no list tells changes apart.
+    /// Such a member differs in copies, or follows from the position. A member in no list tells changes apart.
     pub leaves_out: &'static [&'static str],
-    /// The same for the members of `transaction`.
+    /// As `leaves_out`, for the members of `transaction`.
     pub leaves_out_of_transaction: &'static [&'static str],
     /// The unread members of `source` that a flattened row may hold as `__name`, where they are no columns.
     pub added_unread: &'static [&'static str],
@@ -51,22 +51,22 @@ pub struct Connector {
 /// What an envelope's key shows.
 #[derive(Debug)]
 pub enum KeyFinding {
-    /// It names one row, which cannot make this change twice running.
+    /// The key names one row, which cannot make this change twice running.
     ProvesRepeats,
-    /// It may say the same twice running.
+    /// Two real changes in a row can be equal under this key.
     Nothing,
-    /// It does not name the row. This does, and is in none of the connector's `rows`.
+    /// The key does not name the row. These bytes do, and are in none of the connector's `rows`.
     RowIs(Vec<u8>),
 }
 
 /// What a connector writes in `before` for a column that its log left out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum OldRows {
-    /// The log leaves out none.
+    /// The log leaves out no column.
     Whole,
     /// Null, for a large value.
     LackLargeValues,
-    /// A delete's may be padded. An update has a whole one, or none.
+    /// A delete's old row may be padded. An update has a whole old row, or none.
     PaddedInDeletes,
     /// Null, zero or the column's default, for any column outside the key.
     Padded,

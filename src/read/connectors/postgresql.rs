@@ -32,7 +32,7 @@ fn time_ms(envelope: &Envelope<'_>) -> Option<i64> {
 
 fn position(envelope: &Envelope<'_>) -> Option<Position> {
     let lsn = envelope.integer(LSN).filter(|&lsn| lsn != 0)?;
-    // A copy may lack the previous commit, so that orders the change but does not name it.
+    // A copy may lack the previous commit, so that commit orders the change and is no part of its name.
     Some(Position { commit: previous_commit(envelope).unwrap_or(0).into(), address: lsn.cast_unsigned(), tie: 0 })
 }
 

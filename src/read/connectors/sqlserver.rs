@@ -1,6 +1,6 @@
 //! SQL Server. `change_lsn` falls between commits, and inside one when keys are updated.
 //!
-//! Its source time is no commit time: Debezium's direct queries give `tran_begin_time`, and no field shows the mode.
+//! The source time is no commit time: Debezium's direct queries give `tran_begin_time`, and no field shows the mode.
 
 use super::{Connector, OldRows, USUAL, digest, grouped_hex};
 use crate::read::envelope::Envelope;

@@ -9,7 +9,7 @@ use crate::read::packed::{Batch, Slot};
 /// Some records of a dump, and where each lies in its text.
 #[derive(Debug, Clone, Default)]
 pub struct Dump {
-    /// The records. One without an offset has minus its line number instead, which names it as the original of a repeat.
+    /// The records. A missing offset is given as minus the line number, so that a repeat can name its original.
     pub batch: Batch,
     /// One for each record.
     pub places: Vec<Place>,
@@ -18,13 +18,13 @@ pub struct Dump {
 /// Where a record lies in a dump.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Place {
-    /// Its text, with its line ending.
+    /// The record's text, with its line ending.
     pub span: Range<usize>,
-    /// The number of its first line, from 1.
+    /// The number of the record's first line, from 1.
     pub line: u64,
-    /// Its format has a place for a key.
+    /// The record's format has a place for a key.
     pub shows_key: bool,
-    /// It names its partition.
+    /// The record names its partition.
     pub shows_partition: bool,
 }
 
@@ -63,7 +63,7 @@ impl Parser {
     /// Adds the whole records of `text` to `dump`, and returns the number of bytes used.
     /// The next call's text must begin with the rest.
     ///
-    /// It stops before a record that is too long, and fails once that comes first.
+    /// Reading stops before a record that is too long, and fails if `text` begins with such a record.
     pub fn read(&mut self, text: &[u8], dump: &mut Dump) -> Result<usize, TooLong> {
         let used = self.read_some(text, false, dump);
         match used {

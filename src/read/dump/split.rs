@@ -12,7 +12,7 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: the record is longer than the limit of {} MiB", MAX_RECORD_BYTES >> 20)]
 pub struct TooLong {
-    /// The number of its first line.
+    /// The number of the record's first line.
     pub line: u64,
 }
 

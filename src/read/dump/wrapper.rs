@@ -59,7 +59,7 @@ pub struct Reader<'a> {
     headers: Recent<'a>,
 }
 
-/// A member's last text, and where the batch holds what it stands for. Most records repeat it.
+/// A member's last JSON text, and where the batch holds that text decoded. Most records repeat the text.
 #[derive(Debug, Default)]
 struct Recent<'a>(&'a [u8], Range<usize>);
 

@@ -11,7 +11,7 @@ const STRIDE: usize = 4 * BLOCK;
 pub struct ByteRanges {
     /// The least that each byte may be.
     lows: Vec<u8>,
-    /// By how much it may exceed that.
+    /// By how much each byte may exceed its least value.
     widths: Vec<u8>,
 }
 

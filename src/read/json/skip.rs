@@ -64,7 +64,7 @@ fn skip_nested(text: &[u8], mut at: usize) -> Option<usize> {
                     quotes &= !(2 << bit);
                     marks &= !(2 << bit);
                 }
-                // An odd number of quotes before it puts it in a string.
+                // A byte lies in a string if an odd number of quotes come before it.
                 _ if (quotes_before ^ (quotes & ((1 << bit) - 1)).count_ones()) & 1 == 1 => {}
                 b'{' | b'[' => depth += 1,
                 b'}' | b']' if depth == 1 => return Some(at + bit as usize + 1),

@@ -8,7 +8,7 @@ use super::block::{BLOCK, Block};
 pub fn unescape(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<usize> {
     text.get(at).filter(|&&first| first == b'"')?;
     let mut at = at + 1;
-    // A JSON value shows itself by an escape among its first bytes.
+    // A string that holds JSON has an escape among its first bytes.
     #[cfg(target_arch = "x86_64")]
     if Block::at(text, at).equal_to(b'\\') != 0 {
         at = super::unescape_avx2::copy_simple_part(text, at, out);

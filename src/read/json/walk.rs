@@ -3,7 +3,7 @@
 use super::skip_value;
 
 /// Calls `member` with each name, as written but for its quotes, and the place of its value.
-/// That returns the place after the value, and this returns the place after the object.
+/// `member` returns the place after the value. The result is the place after the object.
 #[inline(always)]
 pub fn members<'a>(
     text: &'a [u8],

@@ -17,7 +17,7 @@ use crate::read::names::{self, FlatMember};
 pub struct Leaf {
     pub span: Range<usize>,
     pub field: Option<Field>,
-    /// An object in this place would have been looked into, or its text decides which members count.
+    /// The leaf's content can change the outline: an object here is opened, or its text selects the members.
     pub never_an_object: bool,
 }
 

@@ -2,7 +2,8 @@
 //!
 //! Records of one topic differ in a few values, and agree in all the text between them. A *shape* is that text,
 //! with a hole for each value that has been seen to vary. Reading a record is then a SIMD comparison and a SIMD
-//! skip for each hole, or less with a [`Stencil`]. A record that fits no shape is outlined by serde_json, and a shape is learnt from it.
+//! skip for each hole, or less with a [`Stencil`]. A record that fits no shape is outlined by serde_json,
+//! and gives a new shape.
 
 use std::ops::Range;
 
@@ -16,7 +17,7 @@ use crate::read::names::{FullLayout, ORIGIN_FIELDS};
 /// Enough for a topic's changes, truncates and markers, before and after an upgrade.
 const SHAPES_PER_TOPIC: usize = 4;
 
-/// Nothing is gained by keeping rows, and `Envelope::columns` needs its two in the value.
+/// Nothing is gained by keeping rows, and `Envelope::columns` needs the first and last column in the value.
 const ALWAYS_VARYING: [Field; 4] = [field::BEFORE, field::AFTER, field::FIRST_COLUMN, field::LAST_COLUMN];
 
 /// A stencil takes twice the memory of the text that it checks.
@@ -108,7 +109,7 @@ struct Shape {
 
 #[derive(Debug)]
 struct Hole {
-    /// Its place in the shape's text.
+    /// The hole's place in the shape's text.
     at: usize,
     field: Option<Field>,
     never_an_object: bool,

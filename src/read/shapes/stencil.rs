@@ -12,7 +12,7 @@ use crate::read::names::FullLayout;
 /// A longer value is quicker to skip than to check.
 const MAX_CLOSED_BYTES: usize = 128;
 
-/// A hole stays closed if it is unlike its sample this often at first, and then once in so many records.
+/// A closed hole may differ from its sample `FREE_MISSES` times, and once more in each `RECORDS_PER_MISS`.
 const FREE_MISSES: u64 = 3;
 const RECORDS_PER_MISS: u64 = 500;
 
@@ -26,9 +26,9 @@ pub struct Filling<'a> {
 
 #[derive(Debug, Default)]
 pub struct Stencil {
-    /// An open hole follows each but the last.
-    runs: Vec<Run>,
-    last: Run,
+    /// An open hole follows each of these segments, and none follows `last`.
+    segments: Vec<Segment>,
+    last: Segment,
     /// One for each hole.
     samples: Vec<Sample>,
     tries: u64,
@@ -42,17 +42,17 @@ struct Sample {
 }
 
 #[derive(Debug, Default)]
-struct Run {
-    /// Where its first bytes lie in the shape's text. Up to the first closed hole, a plain comparison does.
+struct Segment {
+    /// The part of the shape's text before the first closed hole, which is compared byte for byte.
     fixed: Range<usize>,
     ranges: ByteRanges,
-    /// The fields in its closed holes, from the start of `ranges`.
+    /// The fields in the segment's closed holes, from the start of `ranges`.
     fields: Vec<(Field, Range<usize>)>,
     open_field: Option<Field>,
 }
 
 impl Stencil {
-    /// Takes its ranges from a value that did not fit, and opens the holes that have often been the cause.
+    /// Rebuilds the stencil from a value that did not fit, and opens the holes that often cause a miss.
     pub fn remake(&mut self, text: &[u8], fillings: &[Filling<'_>]) {
         let (mut samples, mut copied) = (std::mem::take(&mut self.samples), 0);
         samples.resize_with(fillings.len(), Sample::default);
@@ -74,7 +74,7 @@ impl Stencil {
 
     #[cfg(test)]
     pub fn open_holes(&self) -> usize {
-        self.runs.len()
+        self.segments.len()
     }
 
     /// Adds the next part of the shape's text.
@@ -96,7 +96,7 @@ impl Stencil {
     /// Adds a hole for any value.
     fn push_open(&mut self, field: Option<Field>) {
         self.last.open_field = field;
-        self.runs.push(std::mem::take(&mut self.last));
+        self.segments.push(std::mem::take(&mut self.last));
     }
 
     /// Points `layout` at the fields of `value`, if it fits. `text` is the shape's.
@@ -104,10 +104,10 @@ impl Stencil {
     pub fn fit(&mut self, text: &[u8], value: &[u8], layout: &mut FullLayout) -> Option<()> {
         self.tries += 1;
         let mut at = 0;
-        for run in &self.runs {
-            let start = run.fit(text, value, at, layout)?;
+        for segment in &self.segments {
+            let start = segment.fit(text, value, at, layout)?;
             at = json::skip_value(value, start)?;
-            if let Some(field) = run.open_field {
+            if let Some(field) = segment.open_field {
                 layout.point(field, start..at, true);
             }
         }
@@ -115,7 +115,7 @@ impl Stencil {
     }
 }
 
-impl Run {
+impl Segment {
     #[inline(always)]
     fn fit(&self, text: &[u8], value: &[u8], at: usize, layout: &mut FullLayout) -> Option<usize> {
         let fixed = text.get(self.fixed.clone())?;
