@@ -38,6 +38,25 @@ fn the_rust_python_and_node_hosts_give_the_same_exact_output() {
 
 #[test]
 #[ignore = "needs Python: make test-all"]
+fn the_python_example_of_the_first_release_runs_this_component() {
+    // The example looks for the component two directories up.
+    let tree = tempfile::tempdir().unwrap();
+    let (example, dist) = (tree.path().join("examples/python"), tree.path().join("dist"));
+    [&example, &dist].into_iter().try_for_each(fs::create_dir_all).unwrap();
+    fs::write(dist.join("floodmark.wasm"), floodmark_host::WASM).unwrap();
+    for name in ["dedup.py", "floodmark.py"] {
+        fs::copy(recordings::testdata("state/python-0.1.0").join(name), example.join(name)).unwrap();
+    }
+
+    let (python, script, state) = (python(), example.join("dedup.py"), tree.path().join("state"));
+    let words = [&python, script.to_str().unwrap(), state.to_str().unwrap()];
+    let recording = recordings::named("captures/pg-interleaved");
+    let halves = [0..2_000, 2_000..recording.numbers().end].map(|half| run(&words, &recording.text_of(half)));
+    recording.assert_exact(&recording.numbers_of(&halves.concat()));
+}
+
+#[test]
+#[ignore = "needs Python: make test-all"]
 fn totals_in_sqlite_skip_stale_recomputes_and_end_equal_to_a_full_one() {
     let recording = recordings::named("captures/mysql-gtid");
     let orders = recording.numbers().filter(|&number| recording.record(number).topic.ends_with(".orders"));
