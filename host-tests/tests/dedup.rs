@@ -167,3 +167,22 @@ fn the_limit_on_memory_is_an_error_that_names_it() {
     let long = Record { value: &vec![b'x'; 9 << 20], ..Record::default() };
     assert_eq!(filter.judge(&[long]), Err(Error::OutOfMemory { limit_bytes: 8 << 20 }));
 }
+
+#[test]
+fn named_settings_reach_the_component_and_a_wrong_one_is_invalid() {
+    let mut ignoring = Settings::default();
+    ignoring.identity = ignoring.identity.ignoring(vec!["/after/a,b".parse().unwrap()]).unwrap();
+    let change =
+        |seen| format!(r#"{{"after":{{"a,b":{seen}}},"source":{{"connector":"postgresql","lsn":5}},"op":"c"}}"#);
+    let between = r#"{"source":{"connector":"postgresql","lsn":6},"op":"c"}"#.into();
+    let values = [change(1), between, change(2)];
+    let records = values.each_ref().map(|value| Record { key: b"1", value: value.as_bytes(), ..Record::default() });
+    for (settings, passes) in [(Settings::default(), true), (ignoring, false)] {
+        let verdicts = Filter::open(MemoryStore::default(), settings).unwrap().judge(&records).unwrap();
+        assert_eq!(verdicts[2].passes(), passes);
+    }
+
+    let mut wrong = Settings::default();
+    wrong.partitions = Some(0);
+    assert!(matches!(Filter::open(MemoryStore::default(), wrong), Err(Error::Invalid(_))));
+}

@@ -77,11 +77,11 @@ impl Origins {
     /// Keeps nothing if a field is long, or if the record does not name its connector.
     fn keep_fields(&mut self, envelope: &Envelope<'_>) {
         self.last_fields.clear();
+        if envelope.text(field::CONNECTOR).is_none() {
+            return;
+        }
         for text in ORIGIN_FIELDS.iter().map(|&field| envelope.raw(field)) {
-            let Some(length) = u8::try_from(text.len()).ok().filter(|_| envelope.text(field::CONNECTOR).is_some())
-            else {
-                return self.last_fields.clear();
-            };
+            let Ok(length) = u8::try_from(text.len()) else { return self.last_fields.clear() };
             self.last_fields.push(length);
             self.last_fields.extend_from_slice(text);
         }

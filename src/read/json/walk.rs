@@ -2,6 +2,9 @@
 
 use super::skip_value;
 
+/// Enough for an envelope or a marker, so that their lists never grow.
+const USUAL_MEMBERS: usize = 8;
+
 /// Calls `member` with each name, as written but for its quotes, and the place of its value.
 /// `member` returns the place after the value. The result is the place after the object.
 #[inline(always)]
@@ -21,7 +24,7 @@ pub fn members<'a>(
 
 /// Returns each name and value, as written, if `object` is one and nothing more.
 pub fn all_members(object: &[u8]) -> Option<Vec<(&[u8], &[u8])>> {
-    let mut found = Vec::new();
+    let mut found = Vec::with_capacity(USUAL_MEMBERS);
     let member = |name, at| skip_value(object, at).inspect(|&end| found.push((name, &object[at..end])));
     (members(object, 0, member)? == object.len()).then_some(found)
 }
