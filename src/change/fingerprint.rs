@@ -8,7 +8,7 @@ use siphasher::sip128::{Hasher128, SipHasher13};
 /// The 128 bits that name one occurrence of a change.
 ///
 /// A change, its twins and its tombstone differ only in `member`, so that a visit can count them by `family`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Fingerprint {
     pub family: u64,
     pub member: u64,

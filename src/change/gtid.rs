@@ -1,6 +1,5 @@
 //! A global transaction id, which a change keeps on every server that its transaction reaches.
 
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{Fingerprint, Position};
@@ -12,11 +11,11 @@ pub fn share_a_file(one: u64, other: u64) -> bool {
     one >> POS_BITS == other >> POS_BITS
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Gtid {
     /// A hash of the server where the transaction began.
-    server: u64,
-    number: u64,
+    pub server: u64,
+    pub number: u64,
 }
 
 impl Gtid {

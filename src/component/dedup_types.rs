@@ -120,6 +120,7 @@ impl From<Notice> for wit::Notice {
         let message = notice.to_string();
         let (kind, subject) = match notice {
             Notice::UnknownConnector(name) => ("unknown-connector", name),
+            Notice::IgnoreChanged(stored) => ("ignore-changed", stored),
             Notice::Rewind { source, .. } => ("rewind", source),
         };
         Self { kind: kind.into(), subject, message }

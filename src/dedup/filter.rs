@@ -1,17 +1,16 @@
 //! Judge, then commit or roll back.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 
-use super::memory::Digest;
-use super::rules::{Case, Footing, Memory};
-use super::stored::{self, Journal};
-use super::{Counters, Error, Notice, Reason, Settings, Stats, Strategy, Verdict};
+use super::history::by_partition::{ByPartition, Context, Digest, Memory, Offsets, Placing};
+use super::notices::Notices;
+use super::stored::{self, Journal, Shelf};
+use super::{Counters, Error, Notice, Reason, Settings, Stats, Strategy, Verdict, rules};
 use crate::avro::Schemas;
 use crate::change::{Decoded, Event, Identity, Naming, Reader, Reading};
 use crate::record::{Headers, Record};
 use crate::store::Store;
 
-/// Notices that nobody takes must not pile up.
 const MAX_NOTICES: usize = 64;
 
 /// Takes the repeats out of one stream.
@@ -45,8 +44,9 @@ pub struct Filter<S> {
     partition_counts: HashMap<String, u32>,
     /// The records that belong to no partition that is followed.
     strays: Counters,
-    notices: Vec<Notice>,
-    unknown_connectors: HashSet<String>,
+    notices: Notices,
+    /// The loaded state is known to name changes as the reader does.
+    has_adopted_identity: bool,
 }
 
 impl<S: Store> Filter<S> {
@@ -60,8 +60,8 @@ impl<S: Store> Filter<S> {
             settings,
             partition_counts: HashMap::new(),
             strays: Counters::default(),
-            notices: Vec::new(),
-            unknown_connectors: HashSet::new(),
+            notices: Notices::new(MAX_NOTICES),
+            has_adopted_identity: false,
         })
     }
 
@@ -77,7 +77,7 @@ impl<S: Store> Filter<S> {
 
     /// Replaces the identity that the settings gave.
     pub fn set_identity(&mut self, identity: Identity) {
-        self.reader.identity = identity;
+        (self.reader.identity, self.has_adopted_identity) = (identity, false);
     }
 
     /// Judges the next record of its partition.
@@ -106,25 +106,26 @@ impl<S: Store> Filter<S> {
     /// Stores all that has been judged, in one write, and `bookmark` with it. Call it once the output is written.
     pub fn commit(&mut self, bookmark: Option<&[u8]>) -> Result<(), Error> {
         let (memory, journal) = Self::load(&mut self.loaded, &mut self.store, &self.settings)?;
-        let outcome = stored::save(&mut self.store, &self.settings, memory, journal, bookmark);
+        let outcome =
+            stored::save(Shelf { store: &mut self.store, settings: &self.settings, journal }, memory, bookmark);
         Ok(outcome.inspect_err(|_| self.rollback())?)
     }
 
     /// Forgets all that has been judged since the last commit. The next call loads the state again.
     pub fn rollback(&mut self) {
-        self.loaded = None;
+        (self.loaded, self.has_adopted_identity) = (None, false);
     }
 
     /// Returns what an operator should hear of, since the last call.
     pub fn take_notices(&mut self) -> Vec<Notice> {
-        std::mem::take(&mut self.notices)
+        self.notices.take()
     }
 
     /// Returns the filter's figures.
     pub fn stats(&mut self) -> Result<Stats, Error> {
         let (memory, _) = Self::load(&mut self.loaded, &mut self.store, &self.settings)?;
         let mut counters = self.strays.clone();
-        memory.partitions.all.iter().for_each(|partition| counters.add(&partition.standing.counters));
+        memory.partitions.all.iter().for_each(|partition| counters.add(&partition.state.counters));
         Ok(Stats { counters, remembered: memory.window.len() as u32, window: self.settings.window })
     }
 
@@ -140,55 +141,58 @@ impl<S: Store> Filter<S> {
         digest: impl FnOnce(u64) -> Digest,
         read: impl FnOnce(&mut Reader, &Naming) -> Reading,
     ) -> Result<Verdict, Error> {
-        let (memory, _) = Self::load(&mut self.loaded, &mut self.store, &self.settings)?;
+        if !self.has_adopted_identity {
+            self.adopt_identity()?;
+        }
+        let (memory, journal) = Self::load(&mut self.loaded, &mut self.store, &self.settings)?;
         let Some(partition) = memory.partitions.find_or_add(record.topic, record.partition) else {
             self.strays.count(Reason::OverLimit);
             return Ok(Reason::OverLimit.into());
         };
-        let place = memory.partitions.touch(partition);
-        if self.settings.strategy == Strategy::None {
-            place.standing.last_offset = record.offset.or(place.standing.last_offset);
-            place.standing.counters.count(Reason::NotFiltered);
+        let (own, settings) = (memory.partitions.touch(partition), &self.settings);
+        if settings.strategy == Strategy::None {
+            own.state.last_offset = record.offset.or(own.state.last_offset);
+            own.state.counters.count(Reason::NotFiltered);
             return Ok(Reason::NotFiltered.into());
         }
-        let (reading, seed) = (read(&mut self.reader, &place.naming), place.standing.seed[0]);
-        let mut case = Case {
-            memory,
-            store: &mut self.store,
-            settings: &self.settings,
-            partition_counts: &self.partition_counts,
-            notices: &mut self.notices,
-            partition,
-            offset: record.offset,
-            timestamp_ms: record.timestamp_ms,
-            footing: Footing::Onward,
-            former_row: reading.former_row,
-            headers: record.headers,
-            treatment: self.settings.strategy.treatment(record.timestamp_ms),
-            source_label: self.reader.label(),
-        };
-        let verdict = match case.judge(&reading, || digest(seed)) {
-            Ok(verdict) => verdict,
-            Err(cause) => {
-                self.rollback();
-                return Err(cause.into());
+        let (mut reading, seed) = (read(&mut self.reader, &own.naming), own.state.seed[0]);
+        let source_label = self.reader.label();
+        match &mut reading.event {
+            Event::Change(change) | Event::Tombstone(Some(change)) if change.server != 0 => {
+                *change = own.state.under_stored_source(change, source_label);
             }
-        };
-        memory.partitions.all[partition].standing.counters.count(verdict.reason);
-        if matches!(reading.event, Event::UnknownConnector) {
-            self.warn_of_connector();
+            Event::UnknownConnector => self.notices.warn_of_connector(source_label),
+            _ => {}
         }
-        self.notices.truncate(MAX_NOTICES);
-        Ok(verdict)
+
+        let (backing, reading) = (&mut Shelf { store: &mut self.store, settings, journal }, &reading);
+        let mut offsets = Offsets { memory, backing, settings, partition, record, reading };
+        let treatment = settings.strategy.treatment(record.timestamp_ms);
+        let (partition_counts, notices) = (&self.partition_counts, &mut self.notices);
+        let context = Context { partition_counts, notices, source_label, is_transient: !treatment.remembers };
+        let outcome = match offsets.place(|| digest(seed)) {
+            Ok(Placing::Met(verdict)) => Ok(verdict),
+            Ok(placing) => {
+                let now = offsets.memory.window.clock();
+                let mut history = ByPartition::new(&mut offsets, placing, context);
+                rules::judge(&mut history, reading, settings, treatment.drops_below_mark)
+                    .inspect(|&verdict| offsets.note(placing, verdict, now))
+            }
+            Err(cause) => Err(cause),
+        };
+        let outcome = outcome.inspect(|verdict| memory.partitions.all[partition].state.counters.count(verdict.reason));
+        Ok(outcome.inspect_err(|_| self.rollback())?)
     }
 
+    /// Waits for the first record, since a host may name the identity after opening.
     #[cold]
-    fn warn_of_connector(&mut self) {
-        let name = self.reader.label();
-        if self.unknown_connectors.len() < MAX_NOTICES && !self.unknown_connectors.contains(name) {
-            self.unknown_connectors.insert(name.into());
-            self.notices.push(Notice::UnknownConnector(name.into()));
+    fn adopt_identity(&mut self) -> Result<(), Error> {
+        let (memory, journal) = Self::load(&mut self.loaded, &mut self.store, &self.settings)?;
+        if let Some(notice) = stored::adopt_identity(memory, journal, &self.reader.identity)? {
+            self.notices.add(notice);
         }
+        self.has_adopted_identity = true;
+        Ok(())
     }
 
     #[inline]

@@ -1,16 +1,11 @@
-//! What a filter tells its operator.
-
-use std::fmt;
-
-use serde::{Deserialize, Serialize};
+//! A filter's figures.
 
 use super::{Reason, Strategy};
 
 /// How many records have been judged, and what was noticed among them.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Counters {
-    #[serde(with = "any_length")]
-    by_reason: [u64; Reason::ALL.len()],
+    pub(super) by_reason: [u64; Reason::ALL.len()],
     /// Runs of repeats. One restart of a connector counts once in each partition that it touches.
     pub replays: u64,
     /// Rewind alarms, counted in the same way.
@@ -51,20 +46,6 @@ impl Counters {
     }
 }
 
-/// Stores an array with its length, so that it can grow without a new format.
-mod any_length {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    pub fn serialize<S: Serializer>(counts: &[u64], serializer: S) -> Result<S::Ok, S::Error> {
-        counts.serialize(serializer)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>, const N: usize>(deserializer: D) -> Result<[u64; N], D::Error> {
-        let stored = Vec::<u64>::deserialize(deserializer)?;
-        Ok(std::array::from_fn(|reason| stored.get(reason).copied().unwrap_or(0)))
-    }
-}
-
 /// An open filter's figures, with what it has not yet committed.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Stats {
@@ -95,41 +76,4 @@ pub struct PartitionStatus {
     pub remembered: u32,
     /// Since its state began.
     pub counters: Counters,
-}
-
-/// Something that an operator should hear of.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Notice {
-    /// Records of this connector all pass. Given once for each name.
-    UnknownConnector(String),
-    /// A source's positions have gone back for good.
-    Rewind {
-        /// The source's log.
-        source: String,
-        /// Where it was noticed.
-        topic: String,
-        /// Where it was noticed.
-        partition: Option<u32>,
-    },
-}
-
-impl fmt::Display for Notice {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::UnknownConnector(name) if name.is_empty() => {
-                formatter.write_str("some records name no connector and have no known position, so they all pass")
-            }
-            Self::UnknownConnector(name) => {
-                write!(formatter, "the connector {name:?} is unknown, so its records all pass")
-            }
-            Self::Rewind { source, topic, partition } => {
-                write!(formatter, "the positions of {source:?} have rewound")?;
-                if let Some(partition) = partition {
-                    write!(formatter, " in {topic:?} partition {partition}")?;
-                }
-                formatter.write_str(", as after a failover, a restore or a log reset; a new mark starts here")
-            }
-        }
-    }
 }

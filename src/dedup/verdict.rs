@@ -105,7 +105,7 @@ impl From<Reason> for Verdict {
 }
 
 /// Where, in the same topic, a repeat's change passed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Original {
     /// Differs from the repeat's own only for a truncate.
     pub partition: Option<u32>,

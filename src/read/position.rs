@@ -25,6 +25,12 @@ impl Position {
         (self.address, self.tie) == (other.address, other.tie)
     }
 
+    /// Says whether a move from here to `next` shows that this position has been played to its end.
+    #[inline]
+    pub(crate) fn is_left_upwards_by(&self, next: &Self) -> bool {
+        self.is_below(next) && self.address != next.address
+    }
+
     /// Says whether this position is delivered before `other`, as far as the two tell.
     #[inline]
     pub fn is_below(&self, other: &Self) -> bool {

@@ -1,41 +1,68 @@
 //! Looks at a stream's state, or removes some of it, without opening a filter.
 
-use super::{Entries, Head, Sequel, decode_head, keys};
-use crate::dedup::PartitionStatus;
-use crate::dedup::memory::{Ledger, MAX_CLOCK, Standing};
+use std::ops::Range;
+
+use super::frozen::Frozen;
+use super::{keys, shelf, v1, v2};
+use crate::dedup::history::by_partition::{Ledger, MAX_CLOCK, PartitionState};
+use crate::dedup::rules::Clock;
+use crate::dedup::{PartitionStatus, Strategy};
 use crate::store::{self, Space, StateError, Store, value};
 
-type PartitionHead = (String, Option<u32>, Head<Standing>, Sequel<Ledger>);
+/// A partition's head, of any format version.
+pub struct LoadedHead {
+    pub topic: String,
+    pub number: Option<u32>,
+    pub strategy: Strategy,
+    pub window: u32,
+    pub state: PartitionState,
+    pub ledger: Ledger,
+    pub former_rows_before: Clock,
+    pub identity: Option<v2::Identity>,
+    pub listing: Listing,
+}
 
-pub(super) fn heads(store: &mut dyn Store, stream: &str) -> Result<Vec<PartitionHead>, StateError> {
+/// What a head says of its chunks. [`v1::Head`] explains the fields.
+pub struct Listing {
+    pub clock: Clock,
+    pub stored: Range<Clock>,
+    pub entries: u32,
+    pub visits: Vec<(usize, Vec<v1::Tally>)>,
+}
+
+pub fn heads(store: &mut dyn Store, stream: &str) -> Result<Vec<LoadedHead>, StateError> {
     let mut heads = Vec::new();
     store::for_each_page(store, &keys::of_stream(Space::Partition, stream).into_vec(), 256, |_, page| {
-        page.iter().try_for_each(|(key, stored)| {
-            let (topic, number) =
-                keys::partition_of_key(key).ok_or_else(|| StateError::damaged(key, "its key names no partition"))?;
-            let (head, sequel) = decode_head(key, stored)?;
-            if !(1..MAX_CLOCK).contains(&head.clock) || head.stored.end > head.clock || !head.standing.is_possible() {
-                return Err(StateError::damaged(key, "it holds numbers that no filter can have written"));
-            }
-            heads.push((topic.into(), number, head, sequel));
-            Ok(())
-        })
+        page.iter().try_for_each(|(key, stored)| read_head(key, stored).map(|head| heads.push(head)))
     })?;
     Ok(heads)
 }
 
+fn read_head(key: &[u8], bytes: &[u8]) -> Result<LoadedHead, StateError> {
+    let damaged = |cause| StateError::damaged(key, cause);
+    let (topic, number) = keys::partition_of_key(key).ok_or_else(|| damaged("its key names no partition"))?;
+    let v2::Head { v1, ledger, former_rows_before, identity } = v2::decode_head(key, bytes)?;
+    let v1::Head { strategy, window, clock, stored, entries, visits, state } = v1;
+    let (topic, state, ledger) = (topic.into(), state.thaw(), ledger.thaw());
+    let is_possible = (1..MAX_CLOCK).contains(&clock) && stored.end <= clock && state.is_possible();
+    let strategy = strategy.thaw().filter(|_| is_possible);
+    let strategy = strategy.ok_or_else(|| damaged("it holds numbers that no filter can have written"))?;
+    let listing = Listing { clock, stored, entries, visits };
+    Ok(LoadedHead { topic, number, strategy, window, state, ledger, former_rows_before, identity, listing })
+}
+
 /// Returns where each partition of a stream stood at its last commit, by topic and partition.
 pub fn status(store: &mut dyn Store, stream: &str) -> Result<Vec<PartitionStatus>, StateError> {
-    let describe = |(topic, partition, head, _): PartitionHead| PartitionStatus {
-        topic,
-        partition,
+    let describe = |head: LoadedHead| PartitionStatus {
+        topic: head.topic,
+        partition: head.number,
         // A dump without offsets gives negative ones, which are no place to resume from.
-        last_offset: head.standing.last_offset.filter(|&offset| offset >= 0),
+        last_offset: head.state.last_offset.filter(|&offset| offset >= 0),
         strategy: head.strategy,
         window: head.window,
-        remembered: head.standing.remembered.min(head.entries),
-        sources: head.standing.sources.into_iter().map(|source| source.label).filter(|it| !it.is_empty()).collect(),
-        counters: head.standing.counters,
+        remembered: head.state.remembered.min(head.listing.entries),
+        sources: head.state.sources.into_iter().map(|source| source.label).filter(|it| !it.is_empty()).collect(),
+        counters: head.state.counters,
     };
     let mut partitions: Vec<_> = heads(store, stream)?.into_iter().map(describe).collect();
     partitions.sort_by(|left, right| (&left.topic, left.partition).cmp(&(&right.topic, right.partition)));
@@ -45,8 +72,9 @@ pub fn status(store: &mut dyn Store, stream: &str) -> Result<Vec<PartitionStatus
 /// Returns what the host gave with its last commit that had a bookmark.
 pub fn bookmark(store: &mut dyn Store, stream: &str) -> Result<Option<Vec<u8>>, StateError> {
     let key = keys::of_stream(Space::Bookmark, stream).into_vec();
-    let stored = store.get(std::slice::from_ref(&key))?.pop().flatten();
-    stored.map(|stored| value::decode(&key, &stored).map(|Entries(bytes)| bytes.to_vec())).transpose()
+    shelf::get(store, &key)?
+        .map(|stored| value::decode(&key, &stored).map(|v1::Bytes(bytes)| bytes.to_vec()))
+        .transpose()
 }
 
 /// Forgets a topic, even if its state is damaged, and says whether it was known. No filter may have the stream open.
@@ -60,15 +88,16 @@ pub fn reset(store: &mut dyn Store, stream: &str, topic: &str) -> Result<bool, S
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dedup::{Filter, Reason, Settings};
+    use crate::dedup::{Filter, Settings};
     use crate::record::Record;
     use crate::store::MemoryStore;
 
     #[test]
     fn a_head_with_a_right_checksum_and_impossible_numbers_is_damaged() {
-        let faults: [fn(&mut Head<Standing>); 4] = [
-            |head| head.standing.counters.count_many(Reason::Repeat, u64::MAX),
-            |head| head.standing.sources.clear(),
+        let faults: [fn(&mut v1::Head); 5] = [
+            |head| head.state.counters.replays = u64::MAX,
+            |head| head.strategy = v1::Strategy::FullInRange { start_ms: 2, end_ms: 1, pad_start_ms: 0 },
+            |head| head.state.sources.clear(),
             |head| head.clock = MAX_CLOCK,
             |head| head.stored.end += 1,
         ];
@@ -79,9 +108,9 @@ mod tests {
             filter.commit(None).unwrap();
             let mut store = filter.into_store();
             let (key, stored) = store.scan(b"p", b"", 1).unwrap().remove(0);
-            let (mut head, sequel) = decode_head(&key, &stored).unwrap();
-            fault(&mut head);
-            store.write(vec![value::put(key, &(head, sequel))]).unwrap();
+            let mut head = v2::decode_head(&key, &stored).unwrap();
+            fault(&mut head.v1);
+            store.write(vec![value::put(key, &head)]).unwrap();
             assert!(matches!(status(&mut store, "default"), Err(StateError::Damaged { .. })));
         }
     }

@@ -1,6 +1,8 @@
 //! The keys of a stream's state: a space, the stream, the topic, the partition, and then what the space needs.
 
-use crate::dedup::memory::{Clock, Partition};
+use crate::change::{Fingerprint, RowId};
+use crate::dedup::history::by_partition::Partition;
+use crate::dedup::rules::Clock;
 use crate::store::{Key, KeyReader, Space};
 
 const NO_PARTITION: i64 = -1;
@@ -25,6 +27,14 @@ pub fn of_partition(space: Space, stream: &str, partition: &Partition) -> Key {
 /// Starts the key of something that a topic's partitions share.
 pub fn of_topic(space: Space, stream: &str, partition: &Partition) -> Key {
     of_stream(space, stream).text(&partition.topic).integer(ALL_PARTITIONS)
+}
+
+pub fn of_change(archive: Key, name: Fingerprint) -> Vec<u8> {
+    archive.bytes([name.family, name.member].map(u64::to_be_bytes).as_flattened()).into_vec()
+}
+
+pub fn of_row(archive: Key, row: RowId) -> Vec<u8> {
+    archive.bytes(&row.get().to_be_bytes()).into_vec()
 }
 
 pub fn of_ledger_page(stream: &str, partition: &Partition, page: i64) -> Vec<u8> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::keys;
 use crate::dedup::Settings;
-use crate::dedup::memory::{Page, Partition};
+use crate::dedup::history::by_partition::{Page, Partition};
 use crate::store::{Space, StateError, Store};
 
 const PAGES_PER_SCAN: u32 = 64;
@@ -14,19 +14,19 @@ pub fn stale_pages(
     store: &mut dyn Store,
     settings: &Settings,
     partition: &mut Partition,
+    trimmed_to: &mut i64,
 ) -> Result<Vec<Vec<u8>>, StateError> {
     let (top, depth) = (partition.ledger.top.unwrap_or(0), i64::from(settings.reread_depth));
     let (mut stale, oldest_kept) = (Vec::new(), Page::number_of(top.saturating_sub(depth)));
     // Old pages are left to gather for a while, so that few commits need to look for them.
     let slack = (Page::number_of(depth) / 8).clamp(1, PAGES_PER_SCAN.into());
-    if oldest_kept.saturating_sub(partition.saved.trimmed_to) >= if depth == 0 { PAGES_PER_SCAN.into() } else { slack }
-    {
+    if oldest_kept.saturating_sub(*trimmed_to) >= if depth == 0 { PAGES_PER_SCAN.into() } else { slack } {
         stale = stored_pages(store, &settings.stream, partition, 0..oldest_kept)?;
-        partition.saved.trimmed_to = oldest_kept;
+        *trimmed_to = oldest_kept;
     }
     if std::mem::take(&mut partition.ledger.has_fallen) {
         stale.extend(stored_pages(store, &settings.stream, partition, Page::number_of(top)..i64::MAX)?);
-        partition.saved.trimmed_to = partition.saved.trimmed_to.min(oldest_kept.max(0));
+        *trimmed_to = (*trimmed_to).min(oldest_kept.max(0));
     }
     Ok(stale)
 }

@@ -1,10 +1,11 @@
 //! Loads a stored window that is larger than the one wanted, in no more memory than the smaller one takes.
 
-use super::{Entries, keys};
-use crate::dedup::Settings;
-use crate::dedup::memory::{Clock, Entry};
-use crate::dedup::rules::Memory;
-use crate::store::{StateError, Store, value};
+use super::journal::Saved;
+use super::shelf::{self, Shelf};
+use super::{keys, v1};
+use crate::dedup::history::by_partition::{Entry, Memory};
+use crate::dedup::rules::Clock;
+use crate::store::{StateError, value};
 
 /// The entries of this many clocks are sorted at a time.
 const BAND_CLOCKS: Clock = 1 << 18;
@@ -13,41 +14,40 @@ const BAND_CLOCKS: Clock = 1 << 18;
 const MAX_UNCOMMITTED_ARCHIVE: usize = 8_192;
 
 /// Passes all stored entries through the empty window, oldest first, and retires those that it cannot hold.
-pub fn refill_window(store: &mut dyn Store, settings: &Settings, memory: &mut Memory) -> Result<(), StateError> {
-    let mut next = first_clock_from(memory, 0);
+pub fn refill_window(shelf: &mut Shelf<'_>, memory: &mut Memory) -> Result<(), StateError> {
+    let mut next = first_clock_from(&shelf.journal.saved, 0);
     while let Some(start) = next {
-        for entry in read_band(store, &settings.stream, memory, start)? {
+        for entry in read_band(shelf, memory, start)? {
             if let Some(oldest) = memory.window.restore(entry) {
-                memory.retire(oldest, settings);
+                memory.retire(shelf, oldest);
             }
-            if memory.archive.uncommitted_keys() >= MAX_UNCOMMITTED_ARCHIVE {
-                store.write(memory.archive.take_writes().collect())?;
+            if shelf.journal.unsaved_archive.len() >= MAX_UNCOMMITTED_ARCHIVE {
+                let writes = shelf.take_archive_writes().collect();
+                shelf.store.write(writes)?;
             }
         }
-        next = first_clock_from(memory, start + BAND_CLOCKS);
+        next = first_clock_from(&shelf.journal.saved, start + BAND_CLOCKS);
     }
     Ok(())
 }
 
 /// Returns the lowest clock from `start` on that some chunk spans.
-fn first_clock_from(memory: &Memory, start: Clock) -> Option<Clock> {
-    let next_chunks = memory.partitions.all.iter().filter_map(|partition| {
-        let chunks = &partition.saved.chunks;
-        chunks.get(chunks.partition_point(|chunk| chunk.last < start))
-    });
+fn first_clock_from(saved: &[Saved], start: Clock) -> Option<Clock> {
+    let next_chunks =
+        saved.iter().filter_map(|it| it.chunks.get(it.chunks.partition_point(|chunk| chunk.last < start)));
     next_chunks.map(|chunk| chunk.first.max(start)).min()
 }
 
-fn read_band(store: &mut dyn Store, stream: &str, memory: &Memory, start: Clock) -> Result<Vec<Entry>, StateError> {
+fn read_band(shelf: &mut Shelf<'_>, memory: &Memory, start: Clock) -> Result<Vec<Entry>, StateError> {
     let mut band = Vec::new();
     for (number, partition) in memory.partitions.all.iter().enumerate() {
-        let clocks = start.max(partition.standing.kept_from)..start + BAND_CLOCKS;
-        for chunk in partition.saved.chunks.iter().filter(|it| it.last >= clocks.start && it.first < clocks.end) {
-            let key = keys::of_window_chunk(stream, partition, chunk.first);
-            let stored = store.get(std::slice::from_ref(&key))?.pop().flatten();
-            let stored = stored.ok_or_else(|| StateError::damaged(&key, "it is missing"))?;
-            let Entries(bytes) = value::decode(&key, &stored)?;
-            let entries = bytes.as_chunks().0.iter().take(chunk.entries).map(|bytes| Entry::from_stored(bytes, number));
+        let clocks = start.max(partition.state.kept_from)..start + BAND_CLOCKS;
+        let chunks = &shelf.journal.saved[number].chunks;
+        for chunk in chunks.iter().filter(|it| it.last >= clocks.start && it.first < clocks.end) {
+            let key = keys::of_window_chunk(&shelf.settings.stream, partition, chunk.first);
+            let stored = shelf::get(shelf.store, &key)?.ok_or_else(|| StateError::damaged(&key, "it is missing"))?;
+            let bytes: v1::Bytes<'_> = value::decode(&key, &stored)?;
+            let entries = bytes.entries().iter().take(chunk.entries).map(|entry| v1::thaw_entry(entry, number));
             band.extend(entries.filter(|entry| clocks.contains(&entry.clock())));
         }
     }

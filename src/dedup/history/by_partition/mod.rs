@@ -1,0 +1,38 @@
+//! The memory of a host that names partitions and has a store: the changes that have passed, and where each partition
+//! and source stands. Its offsets, GTIDs and run ids are further ways to know a record.
+
+mod backfill;
+mod backing;
+mod cursor;
+mod drops;
+mod entry;
+mod failovers;
+mod ledger;
+mod lookup;
+mod memory;
+mod offsets;
+mod partition;
+mod partitions;
+mod recording;
+mod runs;
+mod source;
+mod tallies;
+mod visit;
+mod window;
+
+pub use backfill::Backfill;
+pub use backing::{Archived, Backing};
+pub use cursor::{ByPartition, Context};
+pub use drops::Drops;
+pub use entry::{Entry, MAX_CLOCK, Tag};
+pub use failovers::Transactions;
+pub use ledger::{Digest, Ledger, Page};
+pub use memory::Memory;
+pub use offsets::{Offsets, Placing};
+pub use partition::{OpenDelete, Partition, PartitionState};
+pub use partitions::Partitions;
+pub use runs::{Beginning, Runs};
+pub use source::{Frontier, Rewind, Source};
+pub use tallies::Tally;
+pub use visit::Visit;
+pub use window::Window;

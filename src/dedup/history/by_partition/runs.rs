@@ -1,0 +1,56 @@
+//! A run of the connector that has been seen below a position sends that position from its start.
+//!
+//! Its first record there starts a whole visit, even in a partition that has never left the position, and twins are
+//! counted afresh. A new run id alone proves nothing: a run can resume inside a position, and send only new twins.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::change::{Change, Gtid, RUN_HEADER};
+use crate::record::Headers;
+
+const MAX_RUNS: usize = 8;
+
+/// The runs that one source has shown in one partition.
+#[derive(Debug, Default)]
+pub struct Runs {
+    /// The end of the last change's headers. Debezium puts the run's id there, so most records need no more reading.
+    pub ending: [u8; 8],
+    /// The last change was known to be of a run, and nothing may have gone by since.
+    pub is_followed: bool,
+    /// The last few runs.
+    pub began: Vec<Beginning>,
+}
+
+/// Where a run's first change in a partition lay.
+#[derive(Debug, Clone, Copy)]
+pub struct Beginning {
+    pub run: u64,
+    pub commit: u128,
+    pub gtid: Option<Gtid>,
+}
+
+impl Runs {
+    /// Takes note of a change's headers, and says whether they may name another run than the last change's.
+    #[inline(always)]
+    pub fn may_change(&mut self, headers: Headers<'_>) -> bool {
+        let ending = headers.0.last_chunk().copied().unwrap_or_default();
+        std::mem::replace(&mut self.ending, ending) != ending
+    }
+
+    /// Returns the change's run, if this is its first change here.
+    pub fn follow(&mut self, change: &Change, headers: Headers<'_>) -> Option<u64> {
+        let run = headers.iter().last().filter(|&(name, _)| name == RUN_HEADER).map(|(_, id)| xxh3_64(id));
+        self.is_followed = run.is_some();
+        let run = run.filter(|&run| self.began.iter().all(|known| known.run != run))?;
+        if self.began.len() == MAX_RUNS {
+            self.began.remove(0);
+        }
+        self.began.push(Beginning { run, commit: change.position.commit, gtid: change.gtid });
+        Some(run)
+    }
+
+    /// Only commits are sure to rise: an address can fall, even inside a transaction.
+    pub fn beginning_below(&self, run: u64, commit: u128) -> Option<Beginning> {
+        self.began.iter().copied().find(|began| began.run == run && (1..commit).contains(&began.commit))
+    }
+}
