@@ -5,7 +5,7 @@ from pathlib import Path
 
 from live.pipeline import pipeline
 from live.stack.broker import Broker
-from live.workload import TOPIC, Audit, audit
+from live.workload import TOPIC, Audit, audit, rows_without_proof
 
 CHANGES_PER_KILL = 5_000
 
@@ -22,12 +22,13 @@ def main() -> None:
             live.kill_during(CHANGES_PER_KILL, victim)
         live.drain()
         print(f"\nPostgreSQL committed {live.workload.changes:,} changes.")
-        for name, topic in [("Debezium's topic", TOPIC), ("The relays' topic", live.group.output)]:
-            found = audit(live.workload.ledger, live.group.kafka.read(topic))
+        source, output = live.group.kafka.read(TOPIC), live.group.read()
+        for name, records in [("Debezium's topic", source), ("The relays' topic", output)]:
+            found = audit(live.workload.ledger, records)
             print(f"{name} has {found.repeated:,} repeats, and lacks {found.lost:,} changes.")
         print(f"\n$ floodmark status --brokers {broker.address} --group {live.group.name}")
         print(live.group.command("status").stdout, end="")
-    if found != Audit():
+    if audit(live.workload.ledger, output, rows_without_proof(source)) != Audit():
         raise SystemExit("error: the relays' topic differs from what was committed")
 
 

@@ -3,6 +3,7 @@
 import json
 import random
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import psycopg
@@ -88,12 +89,44 @@ class Audit:
     rows_out_of_order: int = 0
 
 
-def audit(truth: Ledger, records: list[Record]) -> Audit:
+def rows_without_proof(source: list[Record]) -> set[int]:
+    """Returns the rows at which a replay begins that looks like real changes, as "Repeats pass" in the manual has it.
+
+    The replay's first record is then a tombstone without its delete, or its partition's last change once more. A
+    producer that is not idempotent, as Connect's is by default, causes either when it sends a batch again.
+    """
+    rows = set()
+    last_changes: dict[int, tuple[int, int]] = {}
+    deleted_rows: dict[int, int] = {}
+    for record in source:
+        row, just_deleted = json.loads(record.key or b"")["id"], deleted_rows.pop(record.partition, None)
+        if not record.value:
+            rows |= {row} - {just_deleted}
+            continue
+        value = json.loads(record.value)
+        change = (row, value["source"]["lsn"])
+        if last_changes.get(record.partition) == change:
+            rows.add(row)
+        last_changes[record.partition] = change
+        if value["op"] == "d":
+            deleted_rows[record.partition] = row
+    return rows
+
+
+def version_left_by(changes: list[Change]) -> int | None:
+    return changes[-1][1] if changes and changes[-1][0] in ("c", "u") else None
+
+
+def audit(truth: Ledger, records: list[Record], without_proof: Collection[int] = ()) -> Audit:
+    """A row `without_proof` may have repeats, but must lose nothing and end as it really does."""
     told, found = ledger_of(records), Audit()
     for row in truth.keys() | told.keys():
         wanted, given = truth.get(row, []), told.get(row, [])
         present = set(wanted) & set(given)
         found.lost += len(wanted) - len(present)
-        found.repeated += len(given) - len(present)
-        found.rows_out_of_order += given != [change for change in wanted if change in present]
+        if row in without_proof:
+            found.rows_out_of_order += version_left_by(given) != version_left_by(wanted)
+        else:
+            found.repeated += len(given) - len(present)
+            found.rows_out_of_order += given != [change for change in wanted if change in present]
     return found

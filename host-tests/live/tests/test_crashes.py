@@ -1,5 +1,6 @@
-"""Kills and pauses cost neither a change nor a repeat."""
+"""Kills and pauses cost no change, and no repeat that can be proved."""
 
+import json
 import signal
 import time
 from collections.abc import Callable
@@ -10,10 +11,12 @@ import pytest
 from live.changes import inserts
 from live.pipeline import pipeline
 from live.stack.broker import Broker
-from live.stack.kafka import by_partition
+from live.stack.kafka import Record, by_partition
 from live.stack.process import wait_for
 from live.stack.relay import BROKEN_PROGRAM, Group, Relay
-from live.workload import TOPIC, Audit, audit
+from live.workload import TOPIC, Audit, audit, ledger_of, rows_without_proof
+
+CLEAN = Audit(lost=0, repeated=0, rows_out_of_order=0)
 
 
 def test_every_change_comes_out_once_and_in_order_while_everything_is_killed(broker: Broker, tmp_path: Path) -> None:
@@ -25,8 +28,29 @@ def test_every_change_comes_out_once_and_in_order_while_everything_is_killed(bro
         live.drain()
 
         assert live.workload.changes >= 100_000
-        assert audit(live.workload.ledger, live.group.kafka.read(TOPIC)).repeated > 0
-        assert audit(live.workload.ledger, live.group.read()) == Audit(lost=0, repeated=0, rows_out_of_order=0)
+        truth, source = live.workload.ledger, live.group.kafka.read(TOPIC)
+        assert audit(truth, source).repeated > 0
+        assert audit(truth, live.group.read(), rows_without_proof(source)) == CLEAN
+
+
+def change(row: int, operation: str, lsn: int) -> Record:
+    image = {"before" if operation == "d" else "after": {"id": row, "version": lsn}}
+    value = {"before": None, "after": None, **image, "source": {"connector": "postgresql", "lsn": lsn}, "op": operation}
+    return Record(0, b'{"id":%d}' % row, json.dumps(value).encode())
+
+
+@pytest.mark.parametrize("first_resent", [2, 3, 5])
+def test_a_batch_that_is_sent_again_passes_only_where_it_cannot_be_proved(group: Group, first_resent: int) -> None:
+    tombstone = Record(0, b'{"id":2}', None)
+    sent = [change(1, "c", 1), change(2, "c", 2), change(2, "d", 3), tombstone, change(3, "c", 4), change(4, "c", 5)]
+    truth, source = ledger_of(sent), sent + sent[first_resent:]
+    group.write(source)
+    group.relay_all()
+
+    without_proof = {3: {2}, 5: {4}}.get(first_resent, set())
+    assert rows_without_proof(source) == without_proof
+    assert audit(truth, group.read()) == (Audit(lost=0, repeated=1, rows_out_of_order=1) if without_proof else CLEAN)
+    assert audit(truth, group.read(), without_proof) == CLEAN
 
 
 class Feed:
