@@ -1,7 +1,8 @@
-//! The dedup rules, as the cases in `tests/rules/`.
+//! The dedup rules, as the cases in `tests/rules/`. Each case runs on both memories.
 //!
 //! A case begins with `# its title`, and perhaps some settings: `window N`, `partitions N` (1 unless it is given,
 //! and perhaps `unknown`), `strategy NAME`, `reread-depth N`, `truncates-by-partition`, `replayed` or `no-partitions`.
+//! The memory that goes by key must pass and drop the same records, unless the case says `by-partition`.
 //! Most other lines are a record, and the reason that it must get:
 //!
 //! ```text
@@ -12,7 +13,8 @@
 //!   or `run`.
 //! - A range is one record at each position. A COMMIT of 0 is unknown; without any, it is the position.
 //! - A KEY of `-` is none, and `*` is the position.
-//! - ROW is any word, or `delete`, `tombstone`, `truncate`, `marker`, `read` (an incremental snapshot's) or `unreadable`.
+//! - ROW is any word, or `delete`, `tombstone`, `truncate`, `marker`, `read` (an incremental snapshot's), `unreadable`
+//!   or `event` (an outbox's, whose id is the POSITION).
 //! - `gap` skips an offset, whose record another filter has judged. `replays N` and `rewinds N` check the counters.
 //! - `remembered N`, as a last line, checks the first partition's share of the window.
 //! - The range of `full-in-range` is 100 to 200, with a pad from 50.
@@ -20,13 +22,14 @@
 use std::collections::HashMap;
 use std::fs;
 
-use floodmark::dedup::{Delivery, Filter, Settings, Strategy, TimeRange};
+use floodmark::dedup::{Delivery, Filter, Reason, Settings, Strategy, TimeRange, unpartitioned};
 use floodmark::record::{Headers, Record};
 use floodmark::store::{MemoryStore, Pair, Space, Store, StoreError, Write};
 
 fn value(commit: Option<&str>, binlog: &str, position: u64, time_ms: &str, row: &str) -> String {
     let op = match row {
         "tombstone" => return String::new(),
+        "event" => return "{}".into(),
         "unreadable" => return "?".into(),
         "marker" => return format!(r#"{{"status":"END","id":"{position}","event_count":1,"data_collections":[]}}"#),
         "read" => return r#"{"after":{},"source":{"connector":"mysql","snapshot":"incremental"},"op":"r"}"#.into(),
@@ -39,6 +42,16 @@ fn value(commit: Option<&str>, binlog: &str, position: u64, time_ms: &str, row: 
         None => format!(r#""connector":"mysql",{binlog},"pos":{position}"#),
     };
     format!(r#"{{"after":{{"v":"{row}"}},"source":{{{place},"ts_ms":{time_ms}}},"op":"{op}"}}"#)
+}
+
+fn headers(event: Option<u64>, run: Option<&str>) -> Vec<u8> {
+    let mut headers = Vec::new();
+    if let Some(event) = event {
+        Headers::append(&mut headers, b"id", format!("00000000-0000-4000-8000-{event:012}").as_bytes());
+        Headers::append(&mut headers, b"__debezium.context.connectorLogicalName", b"shop");
+    }
+    run.inspect(|run| Headers::append(&mut headers, b"__debezium.context.runId", run.as_bytes()));
+    headers
 }
 
 /// Fails a needless look into the archive, which would cost each such record a trip to the store.
@@ -62,12 +75,20 @@ impl Store for Strict {
     }
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Memory {
+    ByPartition,
+    /// The same, opened anew for every line, to show that the store keeps all it needs.
+    Reopened,
+    ByKey,
+}
+
 struct Case {
     settings: Settings,
     shows_partitions: bool,
-    /// Opens the filter anew for every line, to show that the store keeps all it needs.
-    reopens: bool,
+    memory: Memory,
     filter: Option<Filter<Strict>>,
+    by_key: Option<unpartitioned::Filter>,
     next_offsets: HashMap<u32, i64>,
 }
 
@@ -80,11 +101,21 @@ impl Case {
             )
             .unwrap()
         });
-        if self.reopens {
+        if self.memory == Memory::Reopened {
             filter.commit(None).unwrap();
             filter.rollback();
         }
         filter
+    }
+
+    fn reason(&mut self, record: &Record<'_>) -> Reason {
+        if self.memory != Memory::ByKey {
+            return self.filter.as_mut().unwrap().judge(record).unwrap().reason;
+        }
+        let open = || unpartitioned::Filter::new(&self.settings, self.settings.partitions == Some(1)).unwrap();
+        let filter = self.by_key.get_or_insert_with(open);
+        record.offset.inspect(|&offset| filter.begin_batch(offset..=offset));
+        filter.judge(&Record { partition: None, ..*record })
     }
 
     /// Returns what was found, if that is not what the line says.
@@ -102,6 +133,8 @@ impl Case {
             ["truncates-by-partition"] => self.settings.truncates_by_partition = true,
             ["replayed"] => self.settings.delivery = Delivery::Replayed,
             ["no-partitions"] => self.shows_partitions = false,
+            ["by-partition"] => {}
+            ["replays" | "rewinds" | "remembered", _] if self.memory == Memory::ByKey => {}
             ["gap"] => *self.next_offsets.entry(0).or_default() += 1,
             ["replays", count] => return differing(self.filter().stats().unwrap().counters.replays, count),
             ["remembered", count] => {
@@ -126,18 +159,17 @@ impl Case {
         let mut offset =
             option("offset").map_or(Some(*self.next_offsets.entry(partition).or_default()), |it| it.parse().ok());
         let shown = self.shows_partitions.then_some(partition);
-        let mut headers = Vec::new();
-        option("run").inspect(|run| Headers::append(&mut headers, b"__debezium.context.runId", run.as_bytes()));
         let gtid = option("gtid").map(|number| format!(r#","gtid":"3e11fa47-71ca-11e1-9e33-c80aa9429562:{number}""#));
         let (file, row_number) = (option("file").unwrap_or("1"), option("row").unwrap_or("0"));
         let binlog = format!(r#""file":"binlog.{file}","row":{row_number}{}"#, gtid.unwrap_or_default());
-        let filter = self.filter();
+        self.filter();
         let times = option("times").map_or(1, |count| count.parse().unwrap());
         for position in (first.parse().unwrap()..=last.parse().unwrap()).flat_map(|it| [it].repeat(times)) {
             let (key, value) = (
                 key.replace('-', "").replace('*', &format!("{position}")),
                 value(commit, &binlog, position, time_ms, row),
             );
+            let headers = headers((row == "event").then_some(position), option("run"));
             let timestamp_ms = option("at").map(|time| time.parse().unwrap());
             let record = Record {
                 partition: shown,
@@ -148,9 +180,10 @@ impl Case {
                 headers: Headers(&headers),
                 topic: "",
             };
-            let reason = filter.judge(&record).unwrap().reason.name();
-            if reason != expected {
-                return Some(format!("{reason} at {position}"));
+            let reason = self.reason(&record);
+            let wanted = *Reason::ALL.iter().find(|it| it.name() == expected).expect("a reason follows the arrow");
+            if reason != wanted && (self.memory != Memory::ByKey || reason.passes() != wanted.passes()) {
+                return Some(format!("{} at {position}", reason.name()));
             }
             offset = offset.map(|offset| offset + 1);
         }
@@ -159,12 +192,17 @@ impl Case {
     }
 }
 
-fn faults_of(text: &str, reopens: bool) -> Option<String> {
+fn faults_of(text: &str, memory: Memory) -> Option<String> {
+    if memory == Memory::ByKey && text.lines().any(|line| line == "by-partition") {
+        return None;
+    }
     let mut settings = Settings::default();
     (settings.window, settings.partitions, settings.gaps_hide_records) = (100, Some(1), true);
-    let mut case = Case { settings, shows_partitions: true, reopens, filter: None, next_offsets: HashMap::new() };
+    let mut case =
+        Case { settings, shows_partitions: true, memory, filter: None, by_key: None, next_offsets: HashMap::new() };
     let mut steps = text.lines().filter(|line| !line.starts_with('#'));
-    steps.find_map(|line| Some(format!("{}\n  `{line}` gave {}\n", text.lines().next()?, case.step(line)?)))
+    steps
+        .find_map(|line| Some(format!("{}\n  `{line}` gave {} ({memory:?})\n", text.lines().next()?, case.step(line)?)))
 }
 
 #[test]
@@ -173,7 +211,7 @@ fn every_record_gets_the_reason_written_beside_it() {
     let texts: Vec<_> =
         files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap().replace("\r\n", "\n")).collect();
     let cases: Vec<_> = texts.iter().flat_map(|text| text.split("\n\n")).collect();
-    let faults: String =
-        cases.iter().filter_map(|case| faults_of(case, false).or_else(|| faults_of(case, true))).collect();
+    let memories = [Memory::ByPartition, Memory::Reopened, Memory::ByKey];
+    let faults: String = cases.iter().filter_map(|case| memories.iter().find_map(|&it| faults_of(case, it))).collect();
     assert!(cases.len() > 10 && faults.is_empty(), "\n{faults}");
 }

@@ -4,65 +4,43 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 use std::time::Instant;
 
+use clap::Parser;
 use floodmark_simulator::{Coverage, Demand, Scenario, native};
 
-const USAGE: &str = "usage: soak [--seeds N] [--seconds S] [--from SEED] [--failures N]
-       soak --seed SEED
-
-Runs N seeds, or for S seconds, whichever ends first: 100000 seeds if neither is given. It starts at SEED (0), and
-stops after N failures (1), each of which it shrinks. --seed runs one seed, and lists its records.";
-
-#[derive(Default)]
+/// Runs the simulator on many seeds, and shrinks each that fails.
+#[derive(Parser)]
 struct Options {
+    /// How many seeds to run [default: 100000, or any number under --seconds]
+    #[arg(long)]
     seeds: Option<u64>,
+    /// Stop after this long
+    #[arg(long)]
     seconds: Option<u64>,
-    from: Option<u64>,
-    failures: Option<u64>,
+    /// The first seed
+    #[arg(long, default_value_t = 0)]
+    from: u64,
+    /// Stop after this many failures
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
+    failures: u64,
+    /// Run one seed, and list its records
+    #[arg(long, exclusive = true)]
     seed: Option<u64>,
 }
 
-fn parse(mut arguments: impl Iterator<Item = String>) -> Result<Options, String> {
-    let mut options = Options::default();
-    while let Some(flag) = arguments.next() {
-        let option = match flag.as_str() {
-            "--seeds" => &mut options.seeds,
-            "--seconds" => &mut options.seconds,
-            "--from" => &mut options.from,
-            "--failures" => &mut options.failures,
-            "--seed" => &mut options.seed,
-            _ => return Err(format!("{flag:?} is not an option")),
-        };
-        let value = arguments.next().unwrap_or_default();
-        *option = Some(value.parse().map_err(|_| format!("{flag} takes a whole number, not {value:?}"))?);
-    }
-    Ok(options)
-}
-
 fn main() -> ExitCode {
-    if std::env::args().any(|argument| argument == "--help" || argument == "-h") {
-        println!("{USAGE}");
-        return ExitCode::SUCCESS;
-    }
-    match parse(std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into())) {
-        Ok(Options { seed: Some(seed), .. }) => {
-            print!("{}", Scenario::random(seed).describe(&native));
-            soak(&Options { from: Some(seed), seeds: Some(1), ..Options::default() })
-        }
-        Ok(options) => soak(&options),
-        Err(cause) => {
-            eprintln!("error: {cause}\n{USAGE}");
-            ExitCode::from(2)
-        }
-    }
+    let options = Options::parse();
+    let Some(seed) = options.seed else { return soak(&options) };
+    print!("{}", Scenario::random(seed).describe(&native));
+    soak(&Options { from: seed, seeds: Some(1), ..options })
 }
 
 fn soak(options: &Options) -> ExitCode {
-    let (began, from) = (Instant::now(), options.from.unwrap_or(0));
+    let (began, from) = (Instant::now(), options.from);
     let most_seeds = options.seeds.unwrap_or(if options.seconds.is_some() { u64::MAX } else { 100_000 });
     let has_time = || options.seconds.is_none_or(|seconds| began.elapsed().as_secs() < seconds);
     let (mut seeds, mut failures, mut total) = (0, 0, Coverage::default());
     let mut by_kind: BTreeMap<_, Demand> = BTreeMap::new();
-    while seeds < most_seeds && failures < options.failures.unwrap_or(1).max(1) && has_time() {
+    while seeds < most_seeds && failures < options.failures && has_time() {
         let seed = from.wrapping_add(seeds);
         let scenario = Scenario::random(seed);
         match scenario.check(&native) {
