@@ -2,11 +2,10 @@
 //!
 //! A record goes one way, and so do the imports: `read` finds the fields in a [`record`]'s bytes, [`change`] makes a
 //! position and a fingerprint of them, and [`dedup`] gives a verdict. [`watermarks`] and [`coordinates`] answer the
-//! two other questions about a record. `component` and [`brokers`] offer all this to hosts, and share [`named`].
+//! two other questions about a record. `component` offers all this to hosts, which pass settings as [`named`] texts.
 
 #![cfg_attr(fuzzing, allow(missing_docs))]
 
-pub mod brokers;
 pub mod change;
 #[cfg(feature = "component")]
 #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]
@@ -19,7 +18,7 @@ mod read;
 pub mod store;
 pub mod watermarks;
 
-pub use read::{avro, dump, packed, record};
+pub use read::{avro, dump, footprint, packed, record};
 
 /// What the fuzzers in `tests/fuzz/` hold against their oracles.
 #[cfg(fuzzing)]

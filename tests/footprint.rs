@@ -1,6 +1,6 @@
 //! The bound on the memory that a broker module needs to read a record.
 
-use floodmark::brokers::footprint;
+use floodmark::footprint;
 use floodmark::record::Record;
 
 #[test]

@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::Path;
 
-use floodmark::brokers::{self, Broker};
 use floodmark::change::Identity;
 use floodmark::dedup::{Error, Original, Reason, Settings, Verdict};
 use floodmark::named::reasons::{FROZEN, Later, nearest};
@@ -85,18 +84,6 @@ fn named_settings_read_back_even_with_a_comma_in_a_place() {
     let mut applied = Settings::default();
     settings::apply(&mut applied, &settings::list(&expected)).unwrap();
     assert_eq!(applied, expected);
-}
-
-#[test]
-fn the_component_and_the_brokers_read_one_table() {
-    let component = apply(&[("ignore", "/a, /b"), ("position", "/n")]).unwrap();
-    assert_eq!(component.identity.ignored().len(), 2);
-    let fluvio = brokers::Settings::parse(Broker::Fluvio, [("ignore", "/a,/b"), ("position", "/n")]);
-    let variables = [("FLOODMARK_IGNORE", "/a,/b"), ("FLOODMARK_POSITION", "/n")];
-    for broker in [fluvio, brokers::Settings::parse(Broker::Redpanda, variables)] {
-        assert_eq!(broker.unwrap().filter.identity, component.identity);
-    }
-    assert!(brokers::Settings::parse(Broker::Fluvio, [("reread-depth", "5")]).is_err());
 }
 
 #[test]

@@ -60,7 +60,6 @@ impl Change {
     }
 
     /// Mixes the server into the source and the fingerprint, so that two servers can share a topic.
-    #[inline]
     pub(super) fn on_server(self, server: u64) -> Self {
         let fingerprint = Fingerprint { family: self.fingerprint.family ^ server, ..self.fingerprint };
         Self { fingerprint, source: self.source ^ server, server: self.server ^ server, ..self }

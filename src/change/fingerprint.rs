@@ -16,7 +16,6 @@ pub struct Fingerprint {
 
 impl Fingerprint {
     /// Names the n-th of several equal changes, counting from 1.
-    #[inline]
     pub fn occurrence(self, n: u32) -> Self {
         Self { member: self.member.wrapping_add(2 * u64::from(n - 1)), ..self }
     }
@@ -27,7 +26,6 @@ impl Fingerprint {
     }
 
     /// Adds a further part of a record, if there is one. The lowest bit stays, since it marks a tombstone.
-    #[inline]
     pub(super) fn with(self, part: Option<Self>) -> Self {
         part.map_or(self, |part| Self {
             family: self.family.wrapping_add(part.family),
@@ -36,7 +34,6 @@ impl Fingerprint {
     }
 
     /// Names the tombstone of this delete.
-    #[inline]
     pub fn tombstone(self) -> Self {
         Self { member: self.member.wrapping_add(1), ..self }
     }
@@ -55,7 +52,6 @@ impl HashKey {
         Self(derived.family, derived.member)
     }
 
-    #[inline]
     pub fn hasher(self) -> Fingerprinter {
         Fingerprinter(SipHasher13::new_with_keys(self.0, self.1))
     }

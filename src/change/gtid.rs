@@ -29,19 +29,16 @@ impl Gtid {
     }
 
     /// Says whether this transaction is known to be later than `other`.
-    #[inline]
     pub fn follows(self, other: Self) -> bool {
         self.server == other.server && self.number > other.number
     }
 
     /// Returns what stands in for the position in a change's name, which then has one `family` in every log.
-    #[inline]
     pub(super) fn as_position(self) -> Position {
         Position { commit: 0, address: self.number, tie: self.server }
     }
 
     /// Puts the position back, in `member` alone. A change's `member` is even, and a tombstone's is odd.
-    #[inline]
     pub(super) fn place(name: Fingerprint, position: &Position) -> Fingerprint {
         let place = xxh3_64_with_seed(&position.address.to_le_bytes(), position.tie);
         Fingerprint { member: (name.member ^ place) & !1, ..name }

@@ -68,7 +68,6 @@ impl Identity {
     }
 
     /// Says whether the identity names neither a position nor an event id.
-    #[inline]
     pub fn is_empty(&self) -> bool {
         self.label.is_empty()
     }

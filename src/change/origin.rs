@@ -34,7 +34,6 @@ pub struct Origins {
 
 impl Origins {
     /// Returns nothing if the connector is unknown.
-    #[inline]
     pub fn of(&mut self, envelope: &Envelope<'_>) -> Option<Origin> {
         let token = envelope.layout.origin_token;
         match self.last {

@@ -17,7 +17,6 @@ pub const RUN_HEADER: &[u8] = b"__debezium.context.runId";
 ///
 /// Any stream can have a header called `id`. One that holds a row's own id is the same in all of that row's changes,
 /// and would make a return to an old value look like a repeat. `kept` is the record without what the user ignores.
-#[inline]
 pub fn recognise(record: &Record<'_>, kept: &Record<'_>, key: &[u8], naming: &Naming) -> Option<Event> {
     // A table's key is a struct. The router's key is a plain value. In Avro only the schema shows which.
     if matches!(key, [] | [b'{', ..]) { None } else { recognise_by_headers(record, kept, key, naming) }

@@ -45,7 +45,6 @@ impl Reader {
         &self.events.origins.label
     }
 
-    #[inline]
     pub fn read(&mut self, record: &Record<'_>, naming: &Naming, schemas: &Schemas) -> Reading {
         let Self { events, scratch, identity } = self;
         let key = Key::of(record, !identity.is_empty());

@@ -6,8 +6,8 @@ use super::bindings::exports::floodmark::cdc::dedup as wit;
 use super::{BrokerRecord, Component, Error, HostStore, Supply, with_record};
 use crate::change::{Decoded, Identity, Locator};
 use crate::dedup::{self, Filter, Verdict};
+use crate::named;
 use crate::named::reasons::{FROZEN, Later};
-use crate::named::{self};
 use crate::read::dump::{Dump, Parser};
 use crate::read::packed;
 use crate::read::record::Record;
@@ -42,7 +42,6 @@ pub struct OpenFilter {
 
 impl OpenFilter {
     /// Judges all the records, unless the host must first supply a schema. They start at `first` in the call.
-    #[inline]
     fn judge_each(&self, first: usize, records: &[Record<'_>], mut note: impl FnMut(Verdict)) -> Result<(), Error> {
         let (mut filter, mut later) = (self.filter.borrow_mut(), self.later.borrow_mut());
         Supply::with(|supply| {

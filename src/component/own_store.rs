@@ -7,11 +7,7 @@ pub struct HostStore;
 
 impl Store for HostStore {
     fn get(&mut self, keys: &[Vec<u8>]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
-        let values = imported::get(keys).map_err(StoreError)?;
-        if values.len() != keys.len() {
-            return Err(StoreError(format!("it gave {} values for {} keys", values.len(), keys.len())));
-        }
-        Ok(values)
+        imported::get(keys).map_err(StoreError)
     }
 
     fn scan(&mut self, prefix: &[u8], start: &[u8], limit: u32) -> Result<Vec<Pair>, StoreError> {

@@ -26,7 +26,6 @@ impl Supply {
     }
 
     /// Says whether a call must stop before `record`, for want of its value's schema.
-    #[inline]
     pub fn stops_at_value(&mut self, record: &Record<'_>) -> bool {
         self.is_enabled && self.wants(self.schemas.lacks_for_value(record))
     }
@@ -35,7 +34,6 @@ impl Supply {
         self.is_enabled && self.wants(self.schemas.lacks_for_key(record))
     }
 
-    #[inline]
     fn wants(&mut self, lacking: Option<SchemaId>) -> bool {
         lacking.map(|id| self.wanted = Some(id)).is_some()
     }

@@ -81,13 +81,11 @@ impl<S: Store> Filter<S> {
     }
 
     /// Judges the next record of its partition.
-    #[inline]
     pub fn judge(&mut self, record: &Record<'_>) -> Result<Verdict, Error> {
         self.judge_with(record, Schemas::NONE)
     }
 
     /// The same, for a record that may be Avro.
-    #[inline]
     pub fn judge_with(&mut self, record: &Record<'_>, schemas: &Schemas) -> Result<Verdict, Error> {
         self.judge_as(record, |seed| Digest::of(record, seed), |reader, naming| reader.read(record, naming, schemas))
     }
@@ -97,7 +95,15 @@ impl<S: Store> Filter<S> {
         let record = &Record { headers: Headers::default(), ..*record };
         let digest = |seed| {
             let Decoded { source, position, operation, content } = *change;
-            let value = postcard::to_stdvec(&(source, position, operation as u8, content)).unwrap_or_default();
+            let value = postcard::to_stdvec(&(
+                source,
+                position.commit,
+                position.address,
+                position.tie,
+                operation as u8,
+                content,
+            ))
+            .unwrap_or_default();
             Digest::of(&Record { value: &value, ..*record }, seed)
         };
         self.judge_as(record, digest, |reader, naming| reader.read_decoded(record.key, change, naming))
@@ -134,7 +140,6 @@ impl<S: Store> Filter<S> {
         self.store
     }
 
-    #[inline]
     fn judge_as(
         &mut self,
         record: &Record<'_>,
@@ -195,7 +200,6 @@ impl<S: Store> Filter<S> {
         Ok(())
     }
 
-    #[inline]
     fn load<'a>(
         loaded: &'a mut Option<(Memory, Journal)>,
         store: &mut S,

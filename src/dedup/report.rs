@@ -14,7 +14,6 @@ pub struct Counters {
 
 impl Counters {
     /// Counts one record.
-    #[inline]
     pub fn count(&mut self, reason: Reason) {
         self.by_reason[reason as usize] += 1;
     }

@@ -1,7 +1,5 @@
 //! What a host chooses when it opens a filter.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Error, TimeRange};
 use crate::change::Identity;
 use crate::limits::{MAX_NAME_BYTES, MAX_WINDOW};
@@ -13,8 +11,7 @@ pub const DEFAULT_WINDOW: u32 = 1_000_000;
 pub const DEFAULT_REREAD_DEPTH: u32 = 250_000_000;
 
 /// What a filter drops.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Strategy {
     /// A proven repeat of a change in the window.
     #[default]
@@ -72,7 +69,6 @@ impl Strategy {
     }
 
     /// `ordered` keeps its state tiny, and drops what is read again for lying below the mark.
-    #[inline]
     pub(super) fn keeps_ledger(&self) -> bool {
         *self != Self::Ordered
     }
@@ -84,7 +80,6 @@ impl Strategy {
         self.name() == earlier.name() || (earlier, self) == (&Self::Window, &Self::Full)
     }
 
-    #[inline]
     pub(super) fn treatment(&self, timestamp_ms: Option<i64>) -> Treatment {
         match (self, timestamp_ms) {
             (Self::Ordered, _) => Treatment { drops_below_mark: true, remembers: false },

@@ -3,7 +3,6 @@
 use jiff::civil::Time;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
-use serde::{Deserialize, Serialize};
 
 use super::Error;
 
@@ -18,27 +17,11 @@ const DEFAULT_PAD_MS: i64 = 60 * 60 * 1000;
 /// assert_eq!(range.end_ms() - range.start_ms(), 90 * 60 * 1000);
 /// # Ok::<(), floodmark::dedup::Error>(())
 /// ```
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "Unchecked")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct TimeRange {
     start_ms: i64,
     end_ms: i64,
     pad_start_ms: i64,
-}
-
-#[derive(Deserialize)]
-struct Unchecked {
-    start_ms: i64,
-    end_ms: i64,
-    pad_start_ms: i64,
-}
-
-impl TryFrom<Unchecked> for TimeRange {
-    type Error = Error;
-
-    fn try_from(range: Unchecked) -> Result<Self, Error> {
-        Self::new(range.start_ms, range.end_ms, Some(range.pad_start_ms))
-    }
 }
 
 impl TimeRange {
@@ -120,9 +103,8 @@ mod tests {
     }
 
     #[test]
-    fn an_empty_range_is_refused_even_from_serde() {
+    fn an_empty_range_is_refused() {
         assert!(TimeRange::new(5, 5, None).is_err());
         assert!(TimeRange::new(5, 9, Some(6)).is_err());
-        assert!(serde_json::from_str::<TimeRange>(r#"{"start_ms":9,"end_ms":5,"pad_start_ms":0}"#).is_err());
     }
 }

@@ -62,13 +62,11 @@ impl Filter {
     }
 
     /// Judges the batch's next record.
-    #[inline]
     pub fn judge(&mut self, record: &Record<'_>) -> Reason {
         self.judge_with(record, Schemas::NONE)
     }
 
     /// The same, for a record that may be Avro.
-    #[inline]
     pub fn judge_with(&mut self, record: &Record<'_>, schemas: &Schemas) -> Reason {
         if self.settings.strategy == Strategy::None {
             return Reason::NotFiltered;

@@ -69,7 +69,6 @@ reasons! {
 
 impl Reason {
     /// Says whether a record passes for this reason.
-    #[inline]
     pub fn passes(self) -> bool {
         !matches!(self, Self::Repeat | Self::BelowMark)
     }
@@ -92,7 +91,6 @@ pub struct Verdict {
 
 impl Verdict {
     /// Says whether the record belongs in the output.
-    #[inline]
     pub fn passes(&self) -> bool {
         self.reason.passes()
     }

@@ -6,7 +6,6 @@ use crate::dedup::{Original, Reason, Verdict};
 pub const FROZEN: usize = 20;
 
 /// Returns `reason` if it is among the first `known`, or else one that passes or drops as `reason` does.
-#[inline]
 pub fn nearest(reason: Reason, known: usize) -> Reason {
     match reason {
         _ if (reason as usize) < known => reason,
@@ -22,7 +21,6 @@ pub struct Later(pub Vec<(u32, String)>);
 
 impl Later {
     /// Returns the verdict at `place` as a host with `known` reasons gets it, and notes a reason that was replaced.
-    #[inline]
     pub fn replace(&mut self, place: usize, verdict: Verdict, known: usize) -> Verdict {
         let reason = nearest(verdict.reason, known);
         if reason == verdict.reason {

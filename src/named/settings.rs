@@ -77,7 +77,8 @@ pub fn list(settings: &Settings) -> Vec<(String, String)> {
 }
 
 /// The values that a host was given, each under a name that the host knows.
-pub(crate) struct Given<'a> {
+pub struct Given<'a> {
+    /// The texts, by their settings' names.
     pub values: BTreeMap<&'static str, &'a str>,
     known: Vec<&'static str>,
     /// Returns a name as the host's users write it.
@@ -106,6 +107,7 @@ impl<'a> Given<'a> {
         set(text).map_err(|wanted| format!("{} is {:?}; expected {wanted}", (self.spell)(name), shown(text)))
     }
 
+    /// Takes the values that every filter knows into `settings`.
     pub fn apply(&self, settings: &mut Settings) -> Result<(), String> {
         TABLE.iter().try_for_each(|row| self.read(row.name, |text| (row.set)(settings, text)))
     }
@@ -125,16 +127,19 @@ fn spell_places(places: &[Locator]) -> String {
     places.iter().map(Locator::to_string).collect::<serde_json::Value>().to_string()
 }
 
-pub(crate) fn number(text: &str, range: RangeInclusive<u64>) -> Result<u64, String> {
+/// Reads a whole number within `range`, or says what was expected.
+pub fn number(text: &str, range: RangeInclusive<u64>) -> Result<u64, String> {
     let number = text.replace('_', "").parse().ok().filter(|number| range.contains(number));
     number.ok_or_else(|| format!("a whole number from {} to {}", range.start(), range.end()))
 }
 
-pub(crate) fn switch(text: &str) -> Result<bool, String> {
+/// Reads yes or no.
+pub fn switch(text: &str) -> Result<bool, String> {
     choice(text, &["true", "yes", "on", "1"], &["false", "no", "off", "0"])
 }
 
-pub(crate) fn choice(text: &str, on: &[&str], off: &[&str]) -> Result<bool, String> {
+/// Reads one of the words for `on` or for `off`, in any case.
+pub fn choice(text: &str, on: &[&str], off: &[&str]) -> Result<bool, String> {
     let is_among = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
     if is_among(on) || is_among(off) { Ok(is_among(on)) } else { Err(format!("{} or {}", on[0], off[0])) }
 }

@@ -5,6 +5,7 @@ pub mod connectors;
 pub mod dump;
 pub mod envelope;
 pub mod field;
+pub mod footprint;
 pub mod headers;
 pub mod json;
 pub mod names;

@@ -1,9 +1,7 @@
 //! A place in a database's log.
 
-use serde::{Deserialize, Serialize};
-
 /// A place in one source's log. The rules keep each source's positions apart, and compare only within one.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Position {
     /// Orders transactions as the connector delivers them. Zero if the record does not say.
     pub commit: u128,

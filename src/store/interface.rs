@@ -77,6 +77,14 @@ impl<S: Store + ?Sized> Store for Box<S> {
     }
 }
 
+/// Returns the value of each key. A missing answer is an error, and never passes for a missing value.
+pub fn get_all<S: Store + ?Sized>(store: &mut S, keys: &[Vec<u8>]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
+    match if keys.is_empty() { Vec::new() } else { store.get(keys)? } {
+        values if values.len() == keys.len() => Ok(values),
+        values => Err(StoreError(format!("it gave {} answers for {} keys", values.len(), keys.len()))),
+    }
+}
+
 /// Hands `take` each page of the pairs under `prefix`, in order, so that only one page is in memory.
 pub fn for_each_page<S: Store + ?Sized>(
     store: &mut S,

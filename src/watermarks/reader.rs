@@ -111,7 +111,7 @@ impl Reader {
     }
 
     /// As [`Reader::new`], for a host with little memory. The reader leaves long Avro values unread.
-    pub(crate) fn frugal(columns: Vec<String>) -> Self {
+    pub fn frugal(columns: Vec<String>) -> Self {
         Self { frugal: true, ..Self::new(columns) }
     }
 

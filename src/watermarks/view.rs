@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Change, Delta, Partition, Watermark, decide, layout};
-use crate::store::{self, Key, Space, StateError, Store, StoreError, Write, value};
+use crate::store::{self, Key, Space, StateError, Store, Write, value};
 
 /// How many entries `oldest` reads at first, and then if a torn write has left that one behind.
 const OLDEST_READS: [u32; 2] = [1, 64];
@@ -102,7 +102,7 @@ impl<'a, S: Store + ?Sized> View<'a, S> {
             let page = self.store.scan(&prefix, &prefix, limit)?;
             let entries = page.iter().map(layout::read_entry).collect::<Result<Vec<_>, _>>()?;
             let keys: Vec<_> = entries.iter().map(|entry| layout::watermark_key(self.name, &entry.partition)).collect();
-            for ((entry, key), bytes) in entries.into_iter().zip(&keys).zip(self.get(&keys)?) {
+            for ((entry, key), bytes) in entries.into_iter().zip(&keys).zip(store::get_all(self.store, &keys)?) {
                 if bytes.map(|bytes| value::decode(key, &bytes)).transpose()? == Some(entry.source_ts) {
                     return Ok(Some(entry));
                 }
@@ -159,7 +159,7 @@ impl<'a, S: Store + ?Sized> View<'a, S> {
         }
         let mut keys: Vec<_> = partitions.iter().map(|partition| layout::watermark_key(self.name, partition)).collect();
         keys.push(layout::size_key(self.name));
-        let mut found = keys.iter().zip(self.get(&keys)?);
+        let mut found = keys.iter().zip(store::get_all(self.store, &keys)?);
         if let Some((key, Some(bytes))) = found.next_back() {
             stored.size = value::decode(key, &bytes)?;
         }
@@ -169,15 +169,6 @@ impl<'a, S: Store + ?Sized> View<'a, S> {
             }
         }
         Ok(stored)
-    }
-
-    fn get(&mut self, keys: &[Vec<u8>]) -> Result<Vec<Option<Vec<u8>>>, StateError> {
-        let values = if keys.is_empty() { Vec::new() } else { self.store.get(keys)? };
-        // A missing answer must not pass for "no watermark".
-        if values.len() != keys.len() {
-            return Err(StoreError(format!("it gave {} answers for {} keys", values.len(), keys.len())).into());
-        }
-        Ok(values)
     }
 
     fn write(&mut self, batch: Vec<Write>) -> Result<(), StateError> {

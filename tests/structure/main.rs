@@ -20,7 +20,7 @@ const LAYERS: [&str; 13] = [
     "dedup::history",
     "dedup::stored",
     "dedup::filter dedup::unpartitioned",
-    "brokers",
+    "named",
     "component",
 ];
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use floodmark::avro::Schemas;
 use floodmark::dedup::{Delivery, Error, Filter, Reason};
-use floodmark::brokers::{Broker, Outcome, Settings, Summary, Suppressor};
+use floodmark_brokers::{Broker, Outcome, Settings, Summary, Suppressor};
 use floodmark::record::Record;
 use floodmark::store::MemoryStore;
 use fluvio_smartmodule::SmartModuleRecord;

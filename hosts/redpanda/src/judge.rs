@@ -1,10 +1,11 @@
 //! The filter or the suppressor, sized to the budget, and kept from any record that would break it.
 
 use floodmark::avro::SchemaId;
-use floodmark::brokers::{Outcome, Settings, Suppressor, footprint};
 use floodmark::dedup::Reason;
 use floodmark::dedup::unpartitioned::Filter;
+use floodmark::footprint;
 use floodmark::record::{Headers, Record};
+use floodmark_brokers::{Outcome, Settings, Suppressor};
 
 use crate::abi::Batch;
 use crate::budget::{self, Budget, LIGHT_READING_BYTES};

@@ -1,7 +1,7 @@
 //! `redpanda_schema_registry`, version 0. The imports link on a broker without a registry too.
 
 use floodmark::avro::{SchemaId, Schemas};
-use floodmark::brokers::footprint;
+use floodmark::footprint;
 
 use crate::budget;
 use crate::payload::take_varint;

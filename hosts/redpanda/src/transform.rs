@@ -2,9 +2,9 @@
 
 use std::convert::Infallible;
 
-use floodmark::brokers::{Broker, Outcome, Settings, Summary};
 use floodmark::dedup::Reason;
 use floodmark::record::Record;
+use floodmark_brokers::{Broker, Outcome, Settings, Summary};
 
 use crate::abi::{self, Batch, Place, Topic};
 use crate::budget::{self, Budget};

@@ -16,7 +16,6 @@ impl<T: Copy> Ring<T> {
         Self { capacity, next: items.len() % capacity, pushed: items.len() as u64, items }
     }
 
-    #[inline]
     pub fn len(&self) -> usize {
         self.items.len()
     }
@@ -34,7 +33,6 @@ impl<T: Copy> Ring<T> {
     }
 
     /// Any index over the ring is void afterwards.
-    #[inline]
     pub fn clear(&mut self) {
         self.items.clear();
         (self.next, self.pushed) = (0, 0);
@@ -54,14 +52,12 @@ impl<T: Copy> Ring<T> {
     }
 
     /// Returns the item that has `age` newer ones. Whatever an index hashes must stay as it is.
-    #[inline]
     pub fn get_mut(&mut self, age: usize) -> Option<&mut T> {
         let slot = (age < self.len()).then(|| self.slot(age))?;
         self.items.get_mut(slot)
     }
 
     /// Returns the slot of the item that has `age` newer ones.
-    #[inline]
     fn slot(&self, age: usize) -> usize {
         if age < self.next { self.next - 1 - age } else { self.next + self.len() - 1 - age }
     }
@@ -99,7 +95,6 @@ impl Index {
     }
 
     /// Returns the newest item whose `hash_of` is `hash` and that is `wanted`. Items without a hash are left out.
-    #[inline]
     pub fn find<'r, T: Copy>(
         &mut self,
         ring: &'r Ring<T>,
@@ -125,13 +120,11 @@ impl Index {
         while self.step(ring, &mut walk).is_some_and(|slot| edit(&mut ring.items[slot])) {}
     }
 
-    #[inline]
     fn walk(&self, hash: u32) -> Option<Walk> {
         Some(Walk { serial: *self.heads.get(self.bucket(hash))?, least_age: 0 })
     }
 
     /// Returns the slot of a chain's next item.
-    #[inline]
     fn step<T: Copy>(&self, ring: &Ring<T>, walk: &mut Walk) -> Option<usize> {
         let age = (ring.pushed as u32).wrapping_sub(walk.serial) as usize;
         // A serial number that has wrapped can seem young again; ages must rise, so the walk still ends.
@@ -140,7 +133,6 @@ impl Index {
         Some(slot)
     }
 
-    #[inline]
     fn catch_up<T: Copy>(&mut self, ring: &Ring<T>, hash_of: impl Fn(&T) -> Option<u32>) {
         if ring.len() > self.links.len() {
             self.grow(ring.len(), ring.capacity);
@@ -166,7 +158,6 @@ impl Index {
         *self = Self::full_size(size);
     }
 
-    #[inline]
     fn bucket(&self, hash: u32) -> usize {
         ((u64::from(hash) * self.heads.len() as u64) >> 32) as usize
     }

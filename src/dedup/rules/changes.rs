@@ -6,14 +6,12 @@ use super::{doubt, twins};
 use crate::dedup::Reason;
 
 /// Says that no row's history can bear on the repeat, which spares most repeats a look-up.
-#[inline]
 pub fn is_undisturbed(earlier: &Earlier) -> bool {
     debug_assert!(earlier.has_doubt_since || !earlier.is_doubted, "a doubt of every row is a doubt of some row");
     !(earlier.has_doubt_since || earlier.was_doubtful || earlier.may_have_moved || earlier.lies_ahead)
 }
 
 /// Decides on a change that has passed before.
-#[inline]
 pub fn known(address: u64, earlier: &Earlier, row: Option<RowHistory>) -> Decision {
     let is_behind = |row: RowHistory| doubt::stands_against(earlier, &row) || twins::passed_too_early(earlier, &row);
     if !(earlier.lies_ahead || earlier.is_doubted || row.is_some_and(is_behind)) {

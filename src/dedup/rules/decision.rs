@@ -18,13 +18,11 @@ pub enum Doubt {
 }
 
 impl Doubt {
-    #[inline]
     pub fn exists(self) -> bool {
         self != Self::None
     }
 
     /// Returns what is left once the record's visit is over, and no move up has ended it.
-    #[inline]
     pub fn outside_visit(self) -> Self {
         if self == Self::UntilMovedUp { Self::UntilNewChange } else { self }
     }
@@ -50,25 +48,21 @@ pub struct Decision {
 }
 
 impl Decision {
-    #[inline]
     pub(super) fn pass(reason: Reason, doubt: Doubt) -> Self {
         debug_assert!(reason.passes(), "{reason:?} is a reason to drop");
         Self { verdict: reason.into(), doubt, reach: Reach::OwnRow }
     }
 
     /// The only drop that the promises allow, so it takes its proof.
-    #[inline]
     pub(super) fn repeat(original: Original) -> Self {
         let verdict = Verdict { reason: Reason::Repeat, original: Some(original) };
         Self { verdict, doubt: Doubt::None, reach: Reach::OwnRow }
     }
 
-    #[inline]
     pub(super) fn below_mark() -> Self {
         Self { verdict: Reason::BelowMark.into(), doubt: Doubt::None, reach: Reach::OwnRow }
     }
 
-    #[inline]
     pub(super) fn reaching(self, reach: Reach) -> Self {
         debug_assert!(self.verdict.passes(), "a dropped record reaches no sink, and so raises no doubt");
         Self { reach, ..self }

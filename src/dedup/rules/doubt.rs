@@ -8,7 +8,6 @@ use super::facts::{Earlier, RowHistory};
 use crate::dedup::Reason;
 
 /// Says whether a possible old copy has passed for the row since the repeat last did.
-#[inline]
 pub fn stands_against(earlier: &Earlier, row: &RowHistory) -> bool {
     // Across a rewind, positions cannot say which of two changes is the older.
     let spans_rewind = earlier.rewound_at.is_some_and(|rewind| earlier.passed_at < rewind && rewind <= row.passed_at);
@@ -16,7 +15,6 @@ pub fn stands_against(earlier: &Earlier, row: &RowHistory) -> bool {
 }
 
 /// Returns the doubt of a record at `address` that passes although it may be a copy.
-#[inline]
 pub fn of_possible_copy(address: u64, row: Option<RowHistory>) -> Doubt {
     match row {
         Some(RowHistory { doubt: Doubt::OutOfPlace, .. }) => Doubt::OutOfPlace,

@@ -80,7 +80,6 @@ fn subject_of<'a>(event: &'a Event, delete: Option<&'a Delete>) -> Subject<'a> {
     })
 }
 
-#[inline]
 fn is_below_mark(history: &mut impl History, change: &Change) -> bool {
     match history.mark(change).map_or(Ruling::Judge, marks::decide) {
         Ruling::Judge => false,
@@ -89,7 +88,6 @@ fn is_below_mark(history: &mut impl History, change: &Change) -> bool {
     }
 }
 
-#[inline]
 fn judge_known<H: History>(
     history: &mut H,
     earlier: &Earlier,

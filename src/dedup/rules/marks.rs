@@ -14,7 +14,6 @@ pub(super) enum Ruling {
 }
 
 /// `ordered` remembers no change, so only the source's clock can show it a rewind.
-#[inline]
 pub(super) fn decide(mark: AgainstMark) -> Ruling {
     match mark {
         AgainstMark { is_below: false, .. } => Ruling::Judge,
@@ -34,7 +33,6 @@ pub struct Mark {
 }
 
 impl Mark {
-    #[inline]
     pub fn raise(&mut self, position: &Position) {
         self.highest_address = self.highest_address.max(position.address);
         match position.commit {
@@ -52,7 +50,6 @@ impl Mark {
     }
 
     /// Says whether no record at `position` can have been seen, even one that gave its commit otherwise.
-    #[inline]
     pub fn is_exceeded_by(&self, position: &Position) -> bool {
         match position.commit {
             0 => position.address > self.highest_address,
@@ -61,7 +58,6 @@ impl Mark {
     }
 
     /// `time_ms` is the source's time at the mark.
-    #[inline]
     pub fn compare(&self, change: &Change, time_ms: Option<i64>) -> AgainstMark {
         let Position { commit, address, .. } = change.position;
         AgainstMark {

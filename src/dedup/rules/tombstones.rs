@@ -6,7 +6,6 @@ use super::facts::{Delete, RowHistory};
 use crate::dedup::Reason;
 
 /// A crash can fall between a delete and its tombstone, so a new tombstone may follow a dropped delete.
-#[inline]
 pub fn unknown(delete: &Delete, row: Option<RowHistory>) -> Decision {
     let is_overtaken = row.is_some_and(|row| row.name != delete.name);
     if !is_overtaken && !row.is_some_and(|row| row.doubt.exists()) {

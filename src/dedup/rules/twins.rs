@@ -6,7 +6,6 @@ use crate::change::Change;
 use crate::dedup::Settings;
 
 /// Says whether the key names one row, which cannot make this change twice running.
-#[inline]
 pub fn trusts_key(change: &Change, has_key: bool, settings: &Settings) -> bool {
     has_key && !settings.keys_not_unique && !change.can_follow_itself
 }
@@ -14,7 +13,6 @@ pub fn trusts_key(change: &Change, has_key: bool, settings: &Settings) -> bool {
 /// Says whether a copy passed in the name of this twin, so that the real twin is only now here.
 ///
 /// The sign is that the row's last output has come before the twin in this visit, although it passed after it.
-#[inline]
 pub fn passed_too_early(earlier: &Earlier, row: &RowHistory) -> bool {
     // A copy that first went to another partition looks new too. Only a whole visit shows the true order.
     let may_have_been_copy = earlier.was_doubtful || earlier.may_have_moved && earlier.is_in_whole_visit;

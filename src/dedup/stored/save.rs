@@ -9,7 +9,7 @@ use super::{keys, ledger, v1, v2};
 use crate::dedup::history::by_partition::{Entry, Memory, Partition};
 use crate::dedup::rules::Clock;
 use crate::dedup::{Settings, Strategy};
-use crate::store::{Space, StateError, Store, Write, value};
+use crate::store::{self, Space, StateError, Store, Write, value};
 
 /// With its key and checksum, a chunk fits in 64 KiB.
 const MAX_CHUNK_ENTRIES: usize = 1_320;
@@ -91,7 +91,7 @@ fn take_short_tails(
             keys.push(keys::of_window_chunk(stream, &partitions[number], tail.first));
         }
     }
-    let mut values = if keys.is_empty() { Vec::new() } else { store.get(&keys)? }.into_iter();
+    let mut values = store::get_all(store, &keys)?.into_iter();
     let read = |((number, count), key): ((usize, usize), &Vec<u8>)| {
         let stored = values.next().flatten().ok_or_else(|| StateError::damaged(key, "it is missing"))?;
         let entries = value::decode::<v1::Bytes<'_>>(key, &stored)?.entries().get(..count);

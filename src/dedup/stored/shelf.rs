@@ -6,7 +6,7 @@ use super::{keys, v1, v2};
 use crate::change::{Fingerprint, RowId};
 use crate::dedup::Settings;
 use crate::dedup::history::by_partition::{Archived, Backing, Entry, Page, Partition};
-use crate::store::{Key, Space, StateError, Store, Write, value};
+use crate::store::{self, Key, Space, StateError, Store, Write, value};
 
 /// The store, with what waits for the next commit in front of it.
 pub struct Shelf<'a> {
@@ -68,7 +68,7 @@ impl Shelf<'_> {
     fn archived(&mut self, mut keys: Vec<Vec<u8>>) -> Result<Vec<Archived>, StateError> {
         let mut found = Vec::new();
         keys.retain(|key| self.journal.unsaved_archive.get(key).map(|archived| found.push(*archived)).is_none());
-        let values = if keys.is_empty() { Vec::new() } else { self.store.get(&keys)? };
+        let values = store::get_all(self.store, &keys)?;
         for (key, stored) in keys.iter().zip(values).filter_map(|(key, stored)| Some((key, stored?))) {
             found.push(v2::decode_archived(key, &stored)?);
         }
@@ -77,5 +77,5 @@ impl Shelf<'_> {
 }
 
 pub(super) fn get(store: &mut dyn Store, key: &[u8]) -> Result<Option<Vec<u8>>, StateError> {
-    Ok(store.get(&[key.to_vec()])?.pop().flatten())
+    Ok(store::get_all(store, &[key.to_vec()])?.pop().flatten())
 }

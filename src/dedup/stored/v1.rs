@@ -139,7 +139,6 @@ const AT_NEWEST: u64 = 2;
 const OUT_OF_PLACE: u64 = 4;
 const TRANSIENT: u64 = 8;
 
-#[inline]
 pub fn freeze_entry(entry: &live::Entry) -> Entry {
     let doubt = match entry.doubt() {
         Doubt::None => 0,
@@ -152,7 +151,6 @@ pub fn freeze_entry(entry: &live::Entry) -> Entry {
     [name.family, name.member, row, entry.highest, entry.offset.cast_unsigned(), stamp | doubt].map(u64::to_le_bytes)
 }
 
-#[inline]
 pub fn thaw_entry(entry: &Entry, partition: usize) -> live::Entry {
     let [family, member, row, highest, offset, stamp] = entry.map(u64::from_le_bytes);
     let doubt = match stamp {

@@ -18,14 +18,12 @@ impl Assembly {
     }
 
     /// Removes all the fields.
-    #[inline]
     pub fn restart(&mut self) {
         self.layout.spans.fill(Span::default());
         self.aside.clear();
     }
 
     /// Says where a field's text lies in the value.
-    #[inline]
     pub fn point(&mut self, field: Field, text: Range<usize>) {
         self.layout.point(field, text, true);
     }
@@ -39,7 +37,6 @@ impl Assembly {
         outcome
     }
 
-    #[inline]
     pub fn envelope<'a>(&'a self, value: &'a [u8], memo: Option<&'a Memo>) -> Envelope<'a> {
         Envelope { layout: &self.layout, value, aside: &self.aside, memo }
     }

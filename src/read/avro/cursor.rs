@@ -16,14 +16,12 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    #[inline]
     pub fn new(plan: &'a Plan, bytes: &'a [u8]) -> Self {
         let steps_left = bytes.len().saturating_mul(STEPS_PER_BYTE).saturating_add(1024 + 2 * plan.members.len());
         Self { plan, bytes, at: 0, steps_left, depth_left: MAX_AVRO_DEPTH }
     }
 
     /// Bytes that are left over mean that the schema is not the writer's.
-    #[inline]
     pub fn finish(self) -> Option<()> {
         (self.at == self.bytes.len()).then_some(())
     }

@@ -3,7 +3,7 @@
 use super::sqlserver::{CHANGE_LSN, COMMIT_LSN};
 use super::{Connector, OldRows, USUAL, digest, grouped_hex, narrowed};
 use crate::read::envelope::Envelope;
-use crate::read::field::{self};
+use crate::read::field;
 use crate::read::position::Position;
 
 pub const CONNECTOR: Connector = Connector {

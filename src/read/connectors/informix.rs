@@ -3,7 +3,7 @@
 use super::sqlserver::{CHANGE_LSN, COMMIT_LSN};
 use super::{Connector, OldRows, USUAL, digest, narrowed};
 use crate::read::envelope::Envelope;
-use crate::read::field::{self};
+use crate::read::field;
 use crate::read::json::number;
 use crate::read::position::Position;
 

@@ -1,28 +1,25 @@
 //! All the connectors, and which of them wrote a record.
 
-use super::{
-    Connector, cockroachdb, db2, informix, mariadb, mongodb, mysql, oracle, postgresql, spanner, sqlserver, ticdc,
-    vitess, yugabytedb,
-};
+use super::Connector;
 use crate::read::envelope::{Envelope, Form};
 use crate::read::field;
 
 /// Of several connectors that fit a record, the first counts.
 pub const ALL: &[&Connector] = &[
-    &postgresql::CONNECTOR,
-    &mysql::CONNECTOR,
-    &mariadb::CONNECTOR,
-    &mongodb::CONNECTOR,
-    &sqlserver::CONNECTOR,
-    &oracle::CONNECTOR,
-    &db2::CONNECTOR,
-    &vitess::CONNECTOR,
-    &informix::CONNECTOR,
-    &spanner::CONNECTOR,
-    &yugabytedb::CONNECTOR,
-    &yugabytedb::OVER_GRPC,
-    &ticdc::CONNECTOR,
-    &cockroachdb::CONNECTOR,
+    &super::postgresql::CONNECTOR,
+    &super::mysql::CONNECTOR,
+    &super::mariadb::CONNECTOR,
+    &super::mongodb::CONNECTOR,
+    &super::sqlserver::CONNECTOR,
+    &super::oracle::CONNECTOR,
+    &super::db2::CONNECTOR,
+    &super::vitess::CONNECTOR,
+    &super::informix::CONNECTOR,
+    &super::spanner::CONNECTOR,
+    &super::yugabytedb::CONNECTOR,
+    &super::yugabytedb::OVER_GRPC,
+    &super::ticdc::CONNECTOR,
+    &super::cockroachdb::CONNECTOR,
 ];
 
 /// Finds the connector that wrote a record.

@@ -1,4 +1,4 @@
-//! What each connector says about position. A connector is one file, and one line in `list.rs`.
+//! What each connector says about position. A connector is one file, named here and in `list.rs`.
 
 mod cockroachdb;
 mod connector;

@@ -47,7 +47,6 @@ impl Shapes {
     }
 
     /// Finds the fields of a value from the topic with this number. Returns nothing if it is not JSON.
-    #[inline]
     pub fn read<'a>(&'a mut self, topic: usize, value: &'a [u8]) -> Option<Envelope<'a>> {
         let group = topic % self.groups.len();
         if !self.groups[group].first_mut().is_some_and(|shape| shape.fits_stencil(value)) {

@@ -17,7 +17,6 @@ impl Census {
         Self { samples: vec![None; SAMPLES] }
     }
 
-    #[inline]
     pub fn note(&mut self, offset: Offset, row: RowId) {
         let slot = (offset / OFFSETS_PER_SAMPLE) as usize % SAMPLES;
         let Some(sample) = self.samples.get_mut(slot).filter(|_| offset.is_multiple_of(OFFSETS_PER_SAMPLE)) else {

@@ -63,7 +63,6 @@ const _: () = assert!(size_of::<Entry>() == 48, "a byte more costs a transform h
 
 impl Entry {
     /// Returns an entry without a name, which leaves its key standing where `latest` did.
-    #[inline]
     pub fn after(latest: Option<&Self>, row: RowId, offset: Offset) -> Self {
         let blank = Self {
             row,
@@ -95,23 +94,19 @@ impl Entry {
     }
 
     /// Returns the short hash of a change's position.
-    #[inline]
     pub fn place_of(change: &Change) -> u16 {
         short_hash(change.position.address ^ change.position.tie.rotate_left(29) ^ change.source)
     }
 
     /// MySQL misdates the rest of a transaction in which it resumes, so at another time a copy can look new.
-    #[inline]
     pub fn has_time_of(&self, change: &Change) -> bool {
         self.time == time_of(change)
     }
 
-    #[inline]
     pub fn is_at(&self, place: u16) -> bool {
         self.place == place
     }
 
-    #[inline]
     pub fn begin_visit(&mut self, change: &Change) {
         let is_played_out = self.is(Fact::PlayedOut) && change.position.address <= self.highest;
         (self.place, self.visit_age, self.facts) = (Self::place_of(change), 0, 0);
@@ -130,29 +125,24 @@ impl Entry {
     }
 
     /// Returns the offset at which its visit began, or an earlier one.
-    #[inline]
     pub fn visit_began(&self) -> Offset {
         if self.visit_age == u16::MAX { 0 } else { self.offset - Offset::from(self.visit_age) }
     }
 
-    #[inline]
     pub fn set_name(&mut self, name: Fingerprint, occurrence: u16) {
         (self.family, self.member, self.occurrence) = (name.family, name.member as u16, occurrence);
     }
 
     /// Returns the part of its fingerprint that is kept.
-    #[inline]
     pub fn name(&self) -> Fingerprint {
         Fingerprint { family: self.family, member: self.member.into() }
     }
 
     /// Says whether two entries of one family stand for the same occurrence of the same change.
-    #[inline]
     pub fn is_copy_of(&self, other: &Self) -> bool {
         (self.member, self.occurrence) == (other.member, other.occurrence)
     }
 
-    #[inline]
     pub fn apply(&mut self, decision: &Decision) {
         self.note(Fact::Dropped, !decision.verdict.passes());
         if decision.verdict.passes() {
@@ -164,7 +154,6 @@ impl Entry {
     }
 
     /// Returns what the rules of doubt need to know of its key.
-    #[inline]
     pub fn row_history(&self) -> RowHistory {
         RowHistory {
             passed_at: self.offset - Offset::from(self.pass_age),
@@ -176,7 +165,6 @@ impl Entry {
     }
 
     /// Ends its visit. If the partition moves up, the position has been played to its end, and the key is up to date.
-    #[inline]
     pub fn leave(&mut self, moves_up: bool) {
         self.note(Fact::Left, true);
         self.note(Fact::PlayedOut, moves_up && self.is(Fact::AtHighest));
@@ -186,7 +174,6 @@ impl Entry {
     }
 
     /// Returns it as a delete, if it is one that a tombstone may follow.
-    #[inline]
     pub fn as_delete(&self) -> Option<Delete> {
         let fate = match (self.is(Fact::Dropped), self.occurrence) {
             (false, _) => Fate::New,
@@ -198,23 +185,19 @@ impl Entry {
         self.is(Fact::Delete).then(|| Delete { name: self.name(), address, fate, is_in_visit: true })
     }
 
-    #[inline]
     pub fn is(&self, fact: Fact) -> bool {
         self.facts & 1 << fact as u8 != 0
     }
 
-    #[inline]
     pub fn note(&mut self, fact: Fact, holds: bool) {
         self.facts |= u8::from(holds) << fact as u8;
     }
 }
 
-#[inline]
 fn time_of(change: &Change) -> u16 {
     short_hash(change.time_ms.unwrap_or(0).cast_unsigned())
 }
 
-#[inline]
 fn short_hash(word: u64) -> u16 {
     (word.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as u16
 }

@@ -59,7 +59,6 @@ impl<'a> ByKey<'a> {
     }
 
     /// Makes the entry of a record that leaves its key's visit as it is.
-    #[inline]
     fn name_entry(&mut self, name: Fingerprint, occurrence: u16) -> Result<&mut Entry, Reason> {
         let entry = Entry::after(self.latest.as_ref(), self.row.ok_or(Reason::NoKey)?, self.delivered.offset);
         let entry = self.entry.insert(entry);
@@ -71,7 +70,6 @@ impl<'a> ByKey<'a> {
 impl History for ByKey<'_> {
     type Error = Infallible;
 
-    #[inline]
     fn take_delete(&mut self) -> Option<Delete> {
         self.latest?.as_delete()
     }

@@ -48,7 +48,6 @@ impl Memory {
     }
 
     /// Begins a new stretch, unless the batch is at this change's position already. Returns where it was entered.
-    #[inline]
     pub(super) fn move_to(&mut self, change: &Change, offset: Offset) -> Option<Offset> {
         let last = self.stretch.filter(|last| last.source == change.source);
         match last {
@@ -64,7 +63,6 @@ impl Memory {
 
     /// Returns a change's entry, in its key's present visit or in a new one, and whether it may follow a gap.
     /// `latest` is the key's last entry, which is brought up to date.
-    #[inline]
     pub(super) fn enter(
         &mut self,
         change: &Change,
@@ -93,7 +91,6 @@ impl Memory {
         Some((entry, may_follow_gap))
     }
 
-    #[inline]
     pub(super) fn remember(&mut self, entry: Entry) {
         self.window.push(entry);
         if let Some(stretch) = &mut self.stretch {
@@ -102,7 +99,6 @@ impl Memory {
     }
 
     /// Ends the visit of `latest`, a key's last entry, if its partition has surely moved on in an earlier batch.
-    #[inline]
     fn catch_up(&self, latest: &mut Entry, change: &Change) {
         let (spans, entry) = (&self.window.spans, *latest);
         let holds_for_all = |holds: fn(&Trail, &Change, Offset) -> bool| {
@@ -117,7 +113,6 @@ impl Memory {
     /// Says whether twins of a change may have gone by on another core, so that its count would be too low.
     ///
     /// That matters only at the key's highest address, and only if the partition had not gone above it before it left.
-    #[inline]
     fn may_follow_gap(&self, latest: &Entry, change: &Change) -> bool {
         let may_get_twins = latest.highest == change.position.address && !latest.is(Fact::PlayedOut);
         let has_played = |trail: Option<Trail>| trail.is_some_and(|trail| trail.has_played(change));
@@ -125,7 +120,6 @@ impl Memory {
     }
 
     /// Marks only each key's newest entry: a replay that starts inside the stretch must find its visit still open.
-    #[inline]
     fn leave(&mut self, stretch: &Stretch, next: &Position) {
         let moves_up = stretch.position.is_left_upwards_by(next);
         self.window.edit_newest(stretch.entries, |entry| {

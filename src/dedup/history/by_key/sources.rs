@@ -32,7 +32,6 @@ impl Sources {
     }
 
     /// Takes note of a change that has been judged, and returns whether it completes the evidence of a rewind.
-    #[inline]
     pub fn follow(&mut self, change: &Change, reason: Reason, offset: Offset) -> bool {
         if self.0.len() < WATCHED_SOURCES && self.0.iter().all(|log| log.source != change.source) {
             self.0.push(Log { source: change.source, ..Log::default() });
@@ -56,7 +55,6 @@ impl Sources {
 }
 
 impl Log {
-    #[inline]
     fn raise(&mut self, change: &Change, offset: Offset) {
         self.mark.raise(&change.position);
         (self.mark_time_ms, self.mark_offset) = (self.mark_time_ms.max(change.time_ms), offset);

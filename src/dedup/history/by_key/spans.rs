@@ -5,8 +5,7 @@
 //! span that ends where it begins. That may be another partition's span, which hides the gap. But the partition's own
 //! span has then stopped short, so what holds for the current span and for every stopped one holds for the partition.
 
-use super::entry::Offset;
-use super::entry::{Entry, SpanId};
+use super::entry::{Entry, Offset, SpanId};
 use super::trail::Trail;
 use crate::change::Change;
 
@@ -74,7 +73,6 @@ impl Spans {
     }
 
     /// Says whether no gap lies between an earlier span and the current one.
-    #[inline]
     pub fn reaches(&self, earlier: SpanId) -> bool {
         let age = (self.begun as SpanId).wrapping_sub(earlier).wrapping_sub(1);
         let (earlier, current) = (&self.spans[slot(earlier)], &self.spans[slot(self.current)]);
@@ -83,13 +81,11 @@ impl Spans {
     }
 
     /// Takes note of the batch's next change.
-    #[inline]
     pub fn follow(&mut self, change: &Change, offset: Offset) {
         let trail = &mut self.spans[slot(self.current)].trail;
         *trail = Trail::extended(*trail, change, offset);
     }
 
-    #[inline]
     pub fn current_trail(&self) -> Option<Trail> {
         self.spans[slot(self.current)].trail
     }
@@ -115,7 +111,6 @@ impl Spans {
     }
 
     /// Takes note that an earlier span is of the current one's partition, since they share a key.
-    #[inline]
     pub fn join(&mut self, earlier: SpanId) {
         if earlier != self.current && self.reaches(earlier) {
             let left = &mut self.spans[slot(earlier)];
@@ -136,7 +131,6 @@ impl Spans {
     }
 }
 
-#[inline]
 fn slot(id: SpanId) -> usize {
     usize::from(id) % KEPT_SPANS
 }

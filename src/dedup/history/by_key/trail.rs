@@ -1,7 +1,6 @@
 //! What is sure of the way that a partition has taken through one source's log, although its batches name no partition.
 
-use super::entry::Entry;
-use super::entry::Offset;
+use super::entry::{Entry, Offset};
 use crate::change::{Change, Position};
 
 #[derive(Debug, Clone, Copy)]
@@ -18,7 +17,6 @@ pub struct Trail {
 
 impl Trail {
     /// Returns the trail after the partition's next change. A source that orders only each key leaves none.
-    #[inline]
     pub fn extended(trail: Option<Self>, change: &Change, offset: Offset) -> Option<Self> {
         let (source, place) = (change.source, Some(Entry::place_of(change)));
         let start = Self { source, peak: change.position, peak_at: offset, moved_at: 0, place };
@@ -42,25 +40,21 @@ impl Trail {
     }
 
     /// Says whether it has left the change's position after `offset`, where it stood there.
-    #[inline]
     pub fn has_left(&self, change: &Change, offset: Offset) -> bool {
         self.source == change.source && self.moved_at > offset || self.has_gone_up(change, offset)
     }
 
     /// The same, for going on upwards.
-    #[inline]
     pub fn has_gone_up(&self, change: &Change, offset: Offset) -> bool {
         self.is_above(change) && self.peak_at > offset
     }
 
     /// Says whether it has had all the changes at the change's position.
-    #[inline]
     pub fn has_played(&self, change: &Change) -> bool {
         // An address alone can be higher in an earlier transaction.
         self.is_above(change) && self.peak.commit > 0 && change.position.commit > 0
     }
 
-    #[inline]
     fn is_above(&self, Change { source, position, .. }: &Change) -> bool {
         self.source == *source && position.is_left_upwards_by(&self.peak)
     }

@@ -62,14 +62,12 @@ impl Truncates {
     }
 
     /// A change at `address` has passed. If it brings back a row that a truncate removed, that must pass again.
-    #[inline]
     pub fn revive(&mut self, address: u64, offset: Offset) {
         if !self.standing.is_empty() && self.have_order() {
             self.standing.retain(|truncate| truncate.address < address || truncate.delivered.offset >= offset);
         }
     }
 
-    #[inline]
     fn have_order(&self) -> bool {
         !self.census.proves_several_partitions()
     }

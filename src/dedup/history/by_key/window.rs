@@ -2,8 +2,7 @@
 
 use std::cell::Cell;
 
-use super::entry::Offset;
-use super::entry::{Entry, Fact, SpanId};
+use super::entry::{Entry, Fact, Offset, SpanId};
 use super::spans::Spans;
 use crate::change::RowId;
 use crate::dedup::history::ring::{Index, Ring};
@@ -48,7 +47,6 @@ impl Window {
         false
     }
 
-    #[inline]
     pub fn push(&mut self, mut entry: Entry) {
         entry.span = self.spans.current;
         self.highest = self.highest.max(entry.highest);
@@ -59,7 +57,6 @@ impl Window {
     /// Returns a key's last entry before `offset`, unless that is forgotten or lies beyond a gap.
     ///
     /// `family` is that of the record in hand, if it is a change.
-    #[inline]
     pub fn latest(&mut self, row: RowId, offset: Offset, family: Option<u64>) -> Option<Entry> {
         let newest = self.newest_before(row, Offset::MAX)?;
         let latest = if newest.offset < offset {
@@ -76,7 +73,6 @@ impl Window {
     }
 
     /// Returns the last entry before `entry` that is of its key and its family, and is `wanted`.
-    #[inline]
     pub fn last_of_family(&mut self, entry: &Entry, wanted: impl Fn(&Entry) -> bool) -> Option<Entry> {
         // The search goes from new entries to old, so their offsets should fall. An entry whose offset does not was
         // made before the broker replayed that offset, and its output may have been lost.
@@ -94,7 +90,6 @@ impl Window {
     }
 
     /// Edits those of the last `count` entries that are their key's newest.
-    #[inline]
     pub fn edit_newest(&mut self, count: usize, edit: impl Fn(&mut Entry)) {
         for age in 0..count {
             let Some(&mut entry) = self.entries.get_mut(age) else { return };
@@ -140,19 +135,16 @@ impl Window {
         });
     }
 
-    #[inline]
     fn newest_before(&mut self, row: RowId, offset: Offset) -> Option<Entry> {
         let is_wanted = |entry: &Entry| { entry.row } == row && entry.offset < offset;
         self.by_row.find(&self.entries, row_hash, row.get() as u32, is_wanted).copied()
     }
 }
 
-#[inline]
 fn row_hash(entry: &Entry) -> Option<u32> {
     Some({ entry.row }.get() as u32)
 }
 
-#[inline]
 fn counts(spans: &Spans, entry: &Entry) -> bool {
     !entry.is(Fact::Forgotten) && spans.reaches(entry.span)
 }

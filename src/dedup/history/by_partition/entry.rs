@@ -31,7 +31,6 @@ const _: () = assert!(MAX_PARTITIONS <= 1 << 17 && MAX_SOURCES_PER_PARTITION <= 
 
 impl Tag {
     /// A transient entry proves nothing once the mark has moved on.
-    #[inline]
     pub fn new(partition: usize, source: usize, is_transient: bool, doubt: Doubt) -> Self {
         Self((partition as u32) << 15 | (source as u32) << 3 | u32::from(is_transient) << 2 | doubt as u32)
     }
@@ -40,28 +39,23 @@ impl Tag {
 impl Entry {
     pub const NO_OFFSET: i64 = i64::MIN;
 
-    #[inline]
     pub fn clock(&self) -> Clock {
         self.clock
     }
 
-    #[inline]
     pub fn partition(&self) -> usize {
         self.tag.0 as usize >> 15
     }
 
-    #[inline]
     pub fn source(&self) -> usize {
         self.tag.0 as usize >> 3 & 0xfff
     }
 
-    #[inline]
     pub fn is_transient(&self) -> bool {
         self.tag.0 & 4 != 0
     }
 
     /// Returns the doubt that it brought. `Source::doubt_of` says whether that still stands.
-    #[inline]
     pub fn doubt(&self) -> Doubt {
         [Doubt::None, Doubt::UntilMovedUp, Doubt::UntilNewChange, Doubt::OutOfPlace][self.tag.0 as usize & 3]
     }
@@ -70,13 +64,11 @@ impl Entry {
         Self { tag: Tag::new(partition, self.source(), self.is_transient(), self.doubt()), ..self }
     }
 
-    #[inline]
     pub fn offset(&self) -> Option<i64> {
         Some(self.offset).filter(|&offset| offset != Self::NO_OFFSET)
     }
 
     /// Returns its fingerprint, if it has one.
-    #[inline]
     pub fn name(&self) -> Option<Fingerprint> {
         Some(self.fingerprint).filter(|&fingerprint| fingerprint != Fingerprint::default())
     }

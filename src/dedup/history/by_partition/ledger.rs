@@ -17,7 +17,6 @@ const PAGE_BITS: u32 = u8::BITS;
 pub struct Digest(pub [u8; 4]);
 
 impl Digest {
-    #[inline]
     pub fn of(record: &Record<'_>, seed: u64) -> Self {
         let seed = seed ^ record.timestamp_ms.unwrap_or(0).cast_unsigned();
         // Unseeded, xxh3 need not derive a secret for each long part.
@@ -32,7 +31,6 @@ pub struct Page(pub Vec<(u8, Digest)>);
 
 impl Page {
     /// Returns the number of the page that holds `offset`.
-    #[inline]
     pub fn number_of(offset: i64) -> i64 {
         offset >> PAGE_BITS
     }
@@ -49,7 +47,6 @@ impl Page {
     }
 
     /// Adds an offset above all that it holds.
-    #[inline]
     pub fn push(&mut self, offset: i64, digest: Digest) {
         self.0.push((offset as u8, digest));
     }

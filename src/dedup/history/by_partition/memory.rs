@@ -35,7 +35,6 @@ impl Memory {
     }
 
     /// Returns the last time that the change at `address` passed.
-    #[inline]
     pub fn recall(
         &mut self,
         backing: &mut dyn Backing,
@@ -54,7 +53,6 @@ impl Memory {
     }
 
     /// Returns the last record that passed for a row, in any partition, unless that is known to lie below `address`.
-    #[inline]
     pub fn latest(
         &mut self,
         backing: &mut dyn Backing,
@@ -95,7 +93,6 @@ impl Memory {
     }
 
     /// Forgets or archives an entry that has left the window.
-    #[inline]
     pub fn retire(&mut self, backing: &mut dyn Backing, entry: Entry) {
         let partition = self.partitions.touch(entry.partition());
         partition.state.kept_from = partition.state.kept_from.max(entry.clock() + 1);

@@ -93,7 +93,6 @@ impl PartitionState {
         self.open_deletes.push(delete);
     }
 
-    #[inline]
     pub fn close_delete(&mut self, row: Option<RowId>) -> Option<OpenDelete> {
         let found = self.open_deletes.iter().position(|delete| delete.row == row)?;
         // Removing the last would still call `memmove`, which is dear in WebAssembly.

@@ -103,7 +103,6 @@ impl Partitions {
     }
 
     /// Returns a partition that is about to change.
-    #[inline]
     pub fn touch(&mut self, partition: usize) -> &mut Partition {
         if !std::mem::replace(&mut self.all[partition].is_dirty, true) {
             self.dirty.push(partition);

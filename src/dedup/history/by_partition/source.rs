@@ -116,13 +116,11 @@ impl Source {
         (self.first, self.forgotten) = (Some(change.position), Some(evidence.highest_address));
     }
 
-    #[inline]
     pub fn against_mark(&self, change: &Change) -> AgainstMark {
         self.mark.compare(change, self.mark_time_ms)
     }
 
     /// Returns the doubt that an entry of this source still leaves its row in.
-    #[inline]
     pub fn doubt_of(&self, entry: &Entry) -> Doubt {
         let has_moved_up = || {
             let was_cut = self.cut_visits.iter().any(|visit| visit.contains(&entry.clock()));
@@ -132,13 +130,11 @@ impl Source {
     }
 
     /// Returns the highest address of an entry's row, unless that was in a log that has since rewound.
-    #[inline]
     pub fn highest_of(&self, entry: &Entry) -> Option<u64> {
         self.rewind.is_none_or(|rewind| entry.clock() >= rewind.noticed).then_some(entry.highest)
     }
 
     /// Says whether a change at `position` may have passed without being remembered.
-    #[inline]
     pub fn may_have_missed(&self, position: &Position) -> bool {
         let is_below_first = self.first.is_some_and(|first| position.is_below(&first) && !position.is_same(&first));
         is_below_first || self.forgotten >= Some(position.address)
@@ -151,7 +147,6 @@ impl Source {
     }
 
     /// Says whether a copy can look new in this visit: it is at the first position seen, or has mixed times.
-    #[inline]
     pub fn has_suspect_visit(&self) -> bool {
         self.visit.has_mixed_times || self.first.is_some_and(|first| first.is_same(&self.visit.position))
     }

@@ -30,13 +30,11 @@ impl Default for Tallies {
 }
 
 impl Tallies {
-    #[inline]
     pub fn len(&self) -> usize {
         self.all.len()
     }
 
     /// Returns the number that count against the window.
-    #[inline]
     pub fn weight(&self) -> usize {
         self.len().saturating_sub(SHORT_VISIT)
     }
@@ -67,7 +65,6 @@ impl Tallies {
     }
 
     /// Frees the memory of a long visit.
-    #[inline]
     pub fn clear(&mut self) {
         if self.len() > SHORT_VISIT {
             *self = Self::default();

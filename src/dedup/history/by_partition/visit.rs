@@ -26,7 +26,6 @@ pub struct Visit {
 }
 
 impl Visit {
-    #[inline]
     pub fn restart(&mut self, position: Position, time_ms: Option<i64>, since: Clock) {
         (self.position, self.time_ms, self.since) = (position, time_ms, since);
         (self.holds_doubt, self.has_mixed_times, self.is_given_up) = (false, false, false);
@@ -57,7 +56,6 @@ impl Visit {
         }
     }
 
-    #[inline]
     fn forget_tallies(&mut self) {
         self.serial = self.serial.saturating_add(1);
         self.tallies.clear();

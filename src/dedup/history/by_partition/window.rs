@@ -45,7 +45,6 @@ impl Window {
     }
 
     /// Returns the clock of the next entry.
-    #[inline]
     pub fn clock(&self) -> Clock {
         self.clock
     }
@@ -68,7 +67,6 @@ impl Window {
     }
 
     /// Returns the last time that this change passed.
-    #[inline]
     pub fn find(&mut self, wanted: Fingerprint) -> Option<Entry> {
         // Twins differ only in the low bits of `member`; the multiplication spreads them over the buckets.
         let hash = |name: Fingerprint| (name.member.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32;
@@ -93,7 +91,6 @@ impl Window {
     }
 
     /// Returns the last record that passed for this row.
-    #[inline]
     pub fn latest(&mut self, row: RowId) -> Option<Entry> {
         let hash = |row: RowId| row.get() as u32;
         self.by_row

@@ -1,6 +1,5 @@
 //! What the Redpanda transform and the Fluvio SmartModule share: their settings, suppression, and their log.
 
-pub mod footprint;
 mod outcome;
 mod settings;
 mod summary;

@@ -1,6 +1,6 @@
 //! Pass or drop, for a module that deduplicates or suppresses.
 
-use crate::dedup::Reason;
+use floodmark::dedup::Reason;
 
 /// What a module makes of one record.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -9,10 +9,10 @@ use std::hash::Hash;
 use siphasher::sip128::{Hasher128, SipHasher13};
 
 use super::{Outcome, Settings};
-use crate::dedup::Reason;
-use crate::read::avro::Schemas;
-use crate::read::record::Record;
-use crate::watermarks::{self, Change, Marks, Partition, Reader, Unsuppressible};
+use floodmark::avro::Schemas;
+use floodmark::dedup::Reason;
+use floodmark::record::Record;
+use floodmark::watermarks::{self, Change, Marks, Partition, Reader, Unsuppressible};
 
 const WAYS: usize = 8;
 

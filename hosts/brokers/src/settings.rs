@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use floodmark::avro::{SchemaId, Schemas};
+use floodmark::change::Locator;
+use floodmark::dedup::{self, Error, Strategy};
+use floodmark::limits::MAX_WINDOW;
+use floodmark::named::settings::{Given, choice, number, switch};
 use serde_json::value::RawValue;
-
-use crate::change::{HashKey, Locator};
-use crate::dedup::{self, Error, Strategy};
-use crate::limits::MAX_WINDOW;
-use crate::named::settings::{Given, choice, number, switch};
-use crate::read::avro::{SchemaId, Schemas};
+use siphasher::sip128::SipHasher13;
 
 const VARIABLE_PREFIX: &str = "FLOODMARK_";
 const MIB: u64 = 1 << 20;
@@ -77,7 +77,7 @@ impl Settings {
     /// Reads names and values as the broker gives them. An error names the setting as a user writes it.
     ///
     /// ```
-    /// use floodmark::brokers::{Broker, Settings};
+    /// use floodmark_brokers::{Broker, Settings};
     ///
     /// let settings = Settings::parse(Broker::Redpanda, [("FLOODMARK_MEMORY", "16MiB"), ("TZ", "UTC")])?;
     /// assert_eq!(settings.memory_bytes, 16 << 20);
@@ -190,8 +190,8 @@ fn size(text: &str) -> Result<u64, String> {
 }
 
 fn seed(text: &str) -> Result<[u64; 2], String> {
-    let hash = HashKey::default().hasher().bytes(text.as_bytes()).finish();
-    if text.is_empty() { Err("some secret text".into()) } else { Ok([hash.family, hash.member]) }
+    let hash = SipHasher13::new().hash(text.as_bytes());
+    if text.is_empty() { Err("some secret text".into()) } else { Ok([hash.h1, hash.h2]) }
 }
 
 fn columns(text: &str) -> Result<Vec<String>, String> {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::Outcome;
-use crate::dedup::Counters;
+use floodmark::dedup::Counters;
 
 const INTERVAL_MS: i64 = 60_000;
 /// A backlog goes through many minutes in a second, so time alone would bound nothing.
@@ -68,7 +68,7 @@ impl Summary {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dedup::Reason;
+    use floodmark::dedup::Reason;
 
     fn lines(records: i64, timestamp_ms: impl Fn(i64) -> Option<i64>) -> Vec<String> {
         let mut summary = Summary::new(false);
