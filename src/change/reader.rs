@@ -9,7 +9,8 @@ use super::{Change, Decoded, Event, Fingerprint, Identity, Locator, Naming, Read
 use crate::read::avro::{Decoder, Failure, Frame, Schemas};
 use crate::read::envelope::{Envelope, Form};
 use crate::read::field;
-use crate::read::headers::HeaderFields;
+use crate::read::headers;
+use crate::read::names::Assembly;
 use crate::read::record::{Headers, Record};
 use crate::read::shapes::Shapes;
 use crate::read::{connectors, dump};
@@ -26,7 +27,7 @@ pub struct Reader {
 #[derive(Debug)]
 struct Events {
     shapes: Shapes,
-    header_fields: HeaderFields,
+    header_fields: Assembly,
     origins: Origins,
     avro: Decoder,
     frugal: bool,
@@ -36,7 +37,7 @@ impl Reader {
     /// A `frugal` reader keeps a few kilobytes, for a host with one topic and little memory.
     pub fn new(frugal: bool, identity: Identity) -> Self {
         let shapes = if frugal { Shapes::new(1, 8 << 10) } else { Shapes::new(64, 64 << 10).with_stencils() };
-        let (header_fields, origins, avro) = (HeaderFields::new(), Origins::default(), Decoder::new(frugal));
+        let (header_fields, origins, avro) = (Assembly::EMPTY, Origins::default(), Decoder::new(frugal));
         Self { events: Events { shapes, header_fields, origins, avro, frugal }, scratch: Scratch::default(), identity }
     }
 
@@ -117,7 +118,9 @@ impl Events {
         let form = envelope.form();
         match form {
             Form::Envelope | Form::Marker => {}
-            Form::Row | Form::Null | Form::Heartbeat => envelope = self.header_fields.join(envelope, record.headers),
+            Form::Row | Form::Null | Form::Heartbeat => {
+                envelope = headers::join(&mut self.header_fields, envelope, record.headers)
+            }
             Form::Other => return Event::NoPosition,
         }
         let whole = Whole { record, envelope: &envelope, schemas, frugal: self.frugal, key: naming.key };

@@ -1,7 +1,5 @@
 //! Venice's text form: Base64 of a Java object stream. `docs/coordinates.md` has the layout.
 
-use std::fmt;
-
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::{DecodeError, Engine, alphabet};
 
@@ -62,14 +60,9 @@ pub struct Decoded {
 }
 
 /// The warning that a text breaks off after its position, and so reads as version 1.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the text is cut short after its position, so it was read as version 1; any sequence id is lost")]
 pub struct CutShort;
-
-impl fmt::Display for CutShort {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the text is cut short after its position, so it was read as version 1; any sequence id is lost")
-    }
-}
 
 impl Coordinate {
     /// Returns the text that Venice writes in that version.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use hashbrown::HashMap;
 
 use super::connectors::ALL;
-use super::envelope::{Layout, Span};
+use super::envelope::{Form, Layout, Span};
 use super::field::{self, CLOCKS, Field, Fields, Place};
 
 /// One more than the highest number of a field.
@@ -25,6 +25,17 @@ pub const FIELD_COUNT: usize = {
 
 /// A layout with room for every field.
 pub type FullLayout = Layout<[Span; FIELD_COUNT]>;
+
+/// Room for an envelope that is put together a field at a time: from Avro, or from a row and its headers.
+#[derive(Debug)]
+pub struct Assembly {
+    pub layout: FullLayout,
+    pub aside: Vec<u8>,
+}
+
+impl Assembly {
+    pub const EMPTY: Self = Self { layout: Layout::new(Form::Envelope, false), aside: Vec::new() };
+}
 
 /// All the fields that can name a change's connector, log or table.
 pub static ORIGIN_FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {

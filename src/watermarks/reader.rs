@@ -8,7 +8,8 @@ use crate::read::avro::{Decoder, Failure, Frame, Schemas};
 use crate::read::connectors::{self, Connector, OldRows};
 use crate::read::envelope::{Envelope, Form};
 use crate::read::field;
-use crate::read::headers::HeaderFields;
+use crate::read::headers;
+use crate::read::names::Assembly;
 use crate::read::record::Record;
 use crate::read::shapes::Shapes;
 
@@ -90,7 +91,7 @@ impl Reading {
 pub struct Reader {
     columns: Vec<String>,
     shapes: Shapes,
-    header_fields: HeaderFields,
+    header_fields: Assembly,
     frugal: bool,
 }
 
@@ -107,7 +108,7 @@ fn as_json<'a>(
 impl Reader {
     /// Takes the names of the columns that the view is partitioned by, in order.
     pub fn new(columns: Vec<String>) -> Self {
-        Self { columns, shapes: Shapes::new(1, 8 << 10), header_fields: HeaderFields::new(), frugal: false }
+        Self { columns, shapes: Shapes::new(1, 8 << 10), header_fields: Assembly::EMPTY, frugal: false }
     }
 
     /// As [`Reader::new`], for a host with little memory. The reader leaves long Avro values unread.
@@ -138,7 +139,7 @@ impl Reader {
             return Reading::unread(Unsuppressible::Unreadable);
         };
         if envelope.form() == Form::Row {
-            envelope = self.header_fields.join(envelope, record.headers);
+            envelope = headers::join(&mut self.header_fields, envelope, record.headers);
         }
         let connector = connectors::of(&envelope);
         let (time, touched) = (commit_time(&envelope, connector), touched(&self.columns, record, &envelope, connector));

@@ -30,9 +30,8 @@ pub fn save(mut shelf: Shelf<'_>, memory: &mut Memory, bookmark: Option<&[u8]>) 
     // A new one beside old state has it skip records that the filter has not seen, so that must show.
     if let Some(bookmark) = bookmark {
         commit.puts.push(value::put(keys::of_unfinished_commit(&settings.stream), &commit.clock));
-        commit
-            .puts
-            .push(value::put(keys::of_stream(Space::Bookmark, &settings.stream).into_vec(), &v1::Bytes(bookmark)));
+        let key = keys::of_stream(Space::Bookmark, &settings.stream).into_vec();
+        commit.puts.push(value::put(key, &v1::Bytes(bookmark)));
     }
     // The sign of an earlier one stays until a head carries its clock.
     let is_finished = if journal.is_unfinished { !dirty.is_empty() } else { bookmark.is_some() };
@@ -137,18 +136,14 @@ impl Commit<'_> {
     fn put_head(&mut self, partition: &Partition, saved: &mut Saved) {
         saved.visits.resize(partition.state.sources.len(), SavedVisit::default());
         let ends = saved.chunks.front().zip(saved.chunks.back());
+        let visits = saved.visits.iter_mut().enumerate().map(|(source, it)| self.put_visit(partition, source, it));
         let v1 = v1::Head {
+            visits: visits.collect(),
             strategy: v1::Strategy::freeze(self.settings.strategy),
             window: self.settings.window,
             clock: self.clock,
             stored: ends.map_or(0..0, |(oldest, newest)| oldest.first..newest.last + 1),
             entries: saved.entries as u32,
-            visits: saved
-                .visits
-                .iter_mut()
-                .enumerate()
-                .map(|(source, it)| self.put_visit(partition, source, it))
-                .collect(),
             state: Frozen::freeze(&partition.state),
         };
         let (ledger, identity) = (Frozen::freeze(&partition.ledger), self.identity.cloned());

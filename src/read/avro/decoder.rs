@@ -1,9 +1,9 @@
 //! Finds the fields of an Avro value, in place or by way of JSON.
 
-use super::assembly::Assembly;
 use super::{Frame, Schemas, to_json};
 use crate::limits::MAX_RECORD_BYTES;
 use crate::read::envelope::Envelope;
+use crate::read::names::Assembly;
 use crate::read::shapes::Shapes;
 
 /// The longest JSON that a reader with little memory makes of a value.
@@ -38,7 +38,7 @@ pub struct Decoder {
 
 impl Decoder {
     pub fn new(frugal: bool) -> Self {
-        Self { assembly: Assembly::new(), json: Vec::new(), max_json_bytes: max_json_bytes(frugal) }
+        Self { assembly: Assembly::EMPTY, json: Vec::new(), max_json_bytes: max_json_bytes(frugal) }
     }
 
     /// Debezium's envelope is read in place. Any other form goes by way of JSON, so that it has one set of rules.

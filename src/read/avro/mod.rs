@@ -15,7 +15,6 @@
 //! # Ok::<(), floodmark::avro::SchemaError>(())
 //! ```
 
-mod assembly;
 mod compile;
 mod cursor;
 mod decoder;

@@ -1,12 +1,11 @@
 //! The fast way through Debezium's envelope: one step for each of its fields, and for each of its `source`.
 
-use super::assembly::Assembly;
 use super::cursor::Cursor;
 use super::plan::{Member, Plan, Stretch, Type};
-use crate::read::envelope::{Envelope, Memo};
+use crate::read::envelope::{Envelope, Memo, Span};
 use crate::read::field::{self, Field, TRANSACTION_MEMBERS};
 use crate::read::json::number;
-use crate::read::names;
+use crate::read::names::{self, Assembly};
 
 /// How Avro marks the two branches of `["null", T]`.
 const ABSENT: u8 = 0;
@@ -51,23 +50,26 @@ impl Outline {
 
     /// Returns nothing if `body` does not fit the plan.
     pub fn read<'a>(&'a self, plan: &Plan, body: &'a [u8], assembly: &'a mut Assembly) -> Option<Envelope<'a>> {
-        let mut cursor = Cursor::new(plan, body);
-        assembly.restart();
+        let (mut cursor, Assembly { layout, aside }) = (Cursor::new(plan, body), assembly);
+        layout.spans.fill(Span::default());
+        aside.clear();
         for step in &self.steps {
             let resolved = cursor.resolve(step.declared)?;
             let Some(field) = step.field else {
                 cursor.skip(resolved)?;
                 continue;
             };
-            match resolved {
-                Type::String if !field.is_row => {
-                    let length = cursor.counted()?.len();
-                    assembly.point(field, cursor.at - length..cursor.at);
-                }
-                _ => assembly.write(field, |text| write(&mut cursor, resolved, text))?,
+            if matches!(resolved, Type::String) && !field.is_row {
+                let length = cursor.counted()?.len();
+                layout.point(field, cursor.at - length..cursor.at, true);
+            } else {
+                let start = aside.len();
+                write(&mut cursor, resolved, aside)?;
+                layout.point(field, start..aside.len(), false);
             }
         }
-        cursor.finish().map(|()| assembly.envelope(body, self.memo.as_ref()))
+        cursor.finish()?;
+        Some(Envelope { layout, value: body, aside, memo: self.memo.as_ref() })
     }
 }
 

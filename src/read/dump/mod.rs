@@ -11,8 +11,6 @@
 mod console;
 mod parser;
 mod split;
-#[cfg(test)]
-mod tests;
 mod unread;
 mod wrapper;
 

@@ -52,12 +52,12 @@ pub struct Parser {
 impl Parser {
     /// Starts after `lines` lines.
     pub fn after(lines: u64) -> Self {
-        Self { splitter: split::Splitter::after(lines) }
+        Self { splitter: split::Splitter { lines, searched: 0 } }
     }
 
     /// Returns the number of lines that have been used.
     pub fn lines(&self) -> u64 {
-        self.splitter.lines()
+        self.splitter.lines
     }
 
     /// Adds the whole records of `text` to `dump`, and returns the number of bytes used.
@@ -65,10 +65,9 @@ impl Parser {
     ///
     /// Reading stops before a record that is too long, and fails if `text` begins with such a record.
     pub fn read(&mut self, text: &[u8], dump: &mut Dump) -> Result<usize, TooLong> {
-        let used = self.read_some(text, false, dump);
-        match used {
+        match self.read_some(text, false, dump) {
             0 => self.splitter.check_length(text).map(|()| 0),
-            _ => Ok(used),
+            used => Ok(used),
         }
     }
 

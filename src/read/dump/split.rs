@@ -18,20 +18,12 @@ pub struct TooLong {
 
 #[derive(Debug, Default)]
 pub struct Splitter {
-    lines: u64,
+    pub lines: u64,
     /// How much of the unfinished record has been searched, so that a long one is searched only once.
-    searched: usize,
+    pub searched: usize,
 }
 
 impl Splitter {
-    pub fn after(lines: u64) -> Self {
-        Self { lines, searched: 0 }
-    }
-
-    pub fn lines(&self) -> u64 {
-        self.lines
-    }
-
     /// Gives `take` each record's span and line number, and whether it is a line with a tab. Returns the bytes used.
     #[inline]
     pub fn split(&mut self, text: &[u8], is_end: bool, mut take: impl FnMut(Range<usize>, u64, bool)) -> usize {

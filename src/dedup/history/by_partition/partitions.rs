@@ -18,7 +18,7 @@ use crate::read::json::has_at;
 /// Bounds the work that one new run costs each partition.
 const MAX_ASKED_PARTITIONS: usize = 32;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Partitions {
     pub all: Vec<Partition>,
     /// Those that have changed since the last commit.
@@ -37,18 +37,7 @@ pub struct Partitions {
 
 impl Partitions {
     pub fn new(settings: &Settings) -> Self {
-        Self {
-            all: Vec::new(),
-            dirty: Vec::new(),
-            loaded_at: 0,
-            topics: HashMap::new(),
-            seen: Vec::new(),
-            places: HashMap::new(),
-            last: 0,
-            sources: 0,
-            truncates_by_partition: settings.truncates_by_partition,
-            seed: settings.seed,
-        }
+        Self { truncates_by_partition: settings.truncates_by_partition, seed: settings.seed, ..Self::default() }
     }
 
     #[inline(always)]

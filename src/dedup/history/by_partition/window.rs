@@ -31,13 +31,8 @@ impl Window {
 
     /// Takes at most `size` entries, oldest first and all before `clock`.
     pub fn new(entries: Vec<Entry>, size: usize, clock: Clock) -> Self {
-        Self {
-            entries: Ring::new(entries, size),
-            by_fingerprint: Index::default(),
-            by_row: Index::default(),
-            by_family: Index::default(),
-            clock,
-        }
+        let [by_fingerprint, by_row, by_family] = Default::default();
+        Self { entries: Ring::new(entries, size), by_fingerprint, by_row, by_family, clock }
     }
 
     pub fn len(&self) -> usize {

@@ -1,8 +1,14 @@
+//! Records as command-line tools print them.
+
+use floodmark::dump::{Dump, Parser, TooLong};
+use floodmark::limits::MAX_RECORD_BYTES;
 use serde_json::json;
 
-use super::*;
-use crate::limits::MAX_RECORD_BYTES;
-use crate::read::json::arbitrary;
+fn awkward_text(random: &mut fastrand::Rng) -> String {
+    (0..random.usize(..60))
+        .map(|_| random.choice(Vec::from_iter("\"\\{}[]|,\né😀\u{1}plain ".chars())).unwrap())
+        .collect()
+}
 
 /// Spells each record as `topic|partition|offset|timestamp|headers|key|value`.
 fn spelled(dump: &Dump) -> Vec<String> {
@@ -90,7 +96,7 @@ fn records_are_what_serde_json_wrote_however_the_text_is_saved_and_cut() {
     for _ in 0..500 {
         let (mut text, mut expected) = (String::from(if random.bool() { "\u{feff}" } else { "" }), Vec::new());
         for offset in 0..random.usize(..8) {
-            let [key, value, header] = [(); 3].map(|()| arbitrary::text(&mut random));
+            let [key, value, header] = [(); 3].map(|()| awkward_text(&mut random));
             let record =
                 json!({"topic": "t", "offset": offset, "headers": ["h", header], "key": key, "payload": value});
             text += &match random.u8(..4) {
