@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use floodmark::change::Identity;
-use floodmark::dedup::{Filter, Settings, unpartitioned};
+use floodmark::dedup::{Error, Filter, Notice, Reason, Settings, unpartitioned};
 use floodmark::record::{Headers, Record};
 use floodmark::store::MemoryStore;
 
@@ -176,4 +176,61 @@ fn an_event_that_was_dropped_is_dropped_again_when_the_broker_replays_it() {
     let mut filter = Filter::open(MemoryStore::default(), settings).unwrap();
     let event = |offset| Record { offset: Some(offset), key: b"k", value: br#"{"id":7}"#, ..Record::default() };
     assert_eq!([0, 1, 0, 1].map(|offset| filter.judge(&event(offset)).unwrap().passes()), [true, false, true, false]);
+}
+
+fn opened(store: MemoryStore, settings: Settings) -> Filter<MemoryStore> {
+    Filter::open(store, settings).unwrap()
+}
+
+fn at(position: u32) -> String {
+    format!(r#"{{"n":{position},"m":{position},"source":{{"connector":"postgresql","lsn":{position}}},"op":"u"}}"#)
+}
+
+fn judge(filter: &mut Filter<MemoryStore>, position: u32) -> Result<Reason, Error> {
+    Ok(filter.judge(&Record { key: b"1", value: at(position).as_bytes(), ..Record::default() })?.reason)
+}
+
+fn written_with(settings: Settings) -> MemoryStore {
+    let mut filter = opened(MemoryStore::default(), settings);
+    (1..=3).for_each(|position| assert_eq!(judge(&mut filter, position), Ok(Reason::New)));
+    filter.commit(None).unwrap();
+    filter.into_store()
+}
+
+#[test]
+fn a_state_refuses_another_position_or_event_id_and_stays_as_it_was() {
+    let store = written_with(by(&["/n"], None));
+    for (other, named) in [
+        (by(&[], None), "neither position nor event-id"),
+        (by(&["/m"], None), r#"position "/m""#),
+        (by(&["/n"], Some("/m")), r#"position "/n" and event-id "/m""#),
+    ] {
+        let mut filter = opened(store.clone(), other);
+        for _ in 0..2 {
+            let Err(Error::Conflict(message)) = judge(&mut filter, 4) else { panic!("{named} was taken") };
+            assert!(message.contains(&format!(r#"written with position "/n", and proves nothing with {named};"#)));
+        }
+        filter.commit(None).unwrap();
+        assert_eq!(filter.into_store(), store);
+    }
+    assert_eq!(judge(&mut opened(store, by(&["/n"], None)), 2), Ok(Reason::Repeat));
+}
+
+#[test]
+fn a_change_to_what_is_ignored_is_told_once_and_puts_known_changes_in_doubt() {
+    let ignoring = |places: &[&str]| {
+        let mut settings = by(&[], None);
+        settings.identity = settings.identity.ignoring(places.iter().map(|it| it.parse().unwrap()).collect()).unwrap();
+        settings
+    };
+    let store = written_with(ignoring(&["/x", "/y"]));
+    let mut reordered = opened(store.clone(), ignoring(&["/y", "/x"]));
+    assert_eq!((judge(&mut reordered, 2), reordered.take_notices()), (Ok(Reason::Repeat), vec![]));
+
+    let mut changed = opened(store, ignoring(&["/x"]));
+    assert_eq!(judge(&mut changed, 2), Ok(Reason::InDoubt));
+    assert_eq!(changed.take_notices(), [Notice::IgnoreChanged("/x, /y".into())]);
+    changed.commit(None).unwrap();
+    changed.rollback();
+    assert_eq!((judge(&mut changed, 4), changed.take_notices()), (Ok(Reason::New), vec![]));
 }

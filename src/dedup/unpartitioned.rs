@@ -44,7 +44,8 @@ impl Filter {
     /// The most that the filter takes beside its window and its reader.
     pub const FIXED_BYTES: usize = 72 << 10;
 
-    /// Goes by the strategy, the window, the seed, the identity and `keys_not_unique`. Dropped records count against the window.
+    /// Goes by the strategy, the window, the seed, the identity and `keys_not_unique`.
+    /// Dropped records count against the window.
     pub fn new(settings: &Settings, has_one_partition: bool) -> Result<Self, Error> {
         settings.check()?;
         Ok(Self {

@@ -57,3 +57,12 @@ fn the_summary_says_why_flink_cdc_passes() {
         "{\"before\":null,\"after\":{\"id\":1},\"op\":\"c\",\"source\":{\"db\":\"d\",\"table\":\"t\"}}\n".repeat(2);
     assert_eq!(Place::new().run("dedup", &line).ok().says("2 no-proof: Its connector").text(), line);
 }
+
+#[test]
+fn a_state_notices_a_changed_flag() {
+    let (place, input) = (Place::new(), "{\"n\":1}\n{\"n\":2}\n");
+    place.run("dedup --state s --position /n", input).ok();
+    let refused = place.run("dedup --state s", input).fails(1, r#"the state was written with position "/n""#);
+    assert_eq!(refused.text(), "");
+    place.run("dedup --state s --position /n --ignore /sent", input).ok().says("written with ignore set to []");
+}
