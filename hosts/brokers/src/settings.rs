@@ -115,9 +115,11 @@ impl Settings {
     }
 
     fn of(broker: Broker, given: &Given<'_>) -> Result<Self, String> {
+        let mut filter = dedup::Settings::default();
+        // A consumer that starts again gets a new instance, so no instance sees a reread.
+        (filter.storeless, filter.reread_depth) = (true, 0);
         let mut settings = Self {
-            // A consumer that starts again gets a new instance, so no instance sees a reread.
-            filter: dedup::Settings { storeless: true, reread_depth: 0, ..dedup::Settings::default() },
+            filter,
             memory_bytes: *MEMORY_BYTES.start() as usize,
             has_one_partition: false,
             dry_run: false,
