@@ -17,7 +17,7 @@ pub fn stands_against(earlier: &Earlier, row: &RowHistory) -> bool {
 /// Returns the doubt of a record at `address` that passes although it may be a copy.
 pub fn of_possible_copy(address: u64, row: Option<RowHistory>) -> Doubt {
     match row {
-        Some(RowHistory { doubt: Doubt::OutOfPlace, .. }) => Doubt::OutOfPlace,
+        Some(row) if !has_order(&row) => Doubt::OutOfPlace,
         Some(row) if row.highest > Some(address) => Doubt::UntilNewChange,
         _ => Doubt::UntilMovedUp,
     }
@@ -25,6 +25,10 @@ pub fn of_possible_copy(address: u64, row: Option<RowHistory>) -> Doubt {
 
 /// Decides on a record that cannot be named, and so may be a copy of anything.
 pub fn unnamed(reason: Reason, row: Option<RowHistory>) -> Decision {
-    let is_in_place = row.is_some_and(|row| row.doubt != Doubt::OutOfPlace);
-    Decision::pass(reason, if is_in_place { Doubt::UntilNewChange } else { Doubt::OutOfPlace })
+    Decision::pass(reason, if row.as_ref().is_some_and(has_order) { Doubt::UntilNewChange } else { Doubt::OutOfPlace })
+}
+
+/// Says whether addresses still show which change is the row's newest. After a rewind or another source, they do not.
+fn has_order(row: &RowHistory) -> bool {
+    row.doubt != Doubt::OutOfPlace && row.highest.is_some()
 }

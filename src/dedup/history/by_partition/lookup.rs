@@ -203,7 +203,8 @@ impl ByPartition<'_, '_> {
             RowHistory { passed_at, name, highest, doubt: Doubt::OutOfPlace, is_in_visit: false }
         } else {
             let source = &mut sources[latest.source()];
-            let highest = source.highest_of(&latest).filter(|_| Some(latest.source()) == self.found.source);
+            let highest =
+                source.highest_of(&latest).filter(|_| self.found.source.is_none_or(|it| it == latest.source()));
             let is_in_visit = highest == Some(self.found.address) && source.visit.tallies.has_met(name);
             RowHistory { passed_at, name, highest, doubt: source.doubt_of(&latest), is_in_visit }
         };

@@ -80,7 +80,6 @@ impl ByPartition<'_, '_> {
             return;
         }
         let latest = latest.filter(|latest| latest.partition() == partition);
-        self.found.highest = latest.and_then(|latest| self.own().state.sources[latest.source()].highest_of(&latest));
         let partitions = &mut self.at.memory.partitions;
         if let Some(source) = latest.map(|it| it.source()).or_else(|| partitions.source(partition, NO_SOURCE, "")) {
             self.push_entry(source, doubt, true);
