@@ -234,3 +234,9 @@ fn a_change_to_what_is_ignored_is_told_once_and_puts_known_changes_in_doubt() {
     changed.rollback();
     assert_eq!((judge(&mut changed, 4), changed.take_notices()), (Ok(Reason::New), vec![]));
 }
+
+#[test]
+fn an_event_without_a_key_has_no_twin_on_another_partition() {
+    let stream = [1, 2, 1].map(|id| sent("", &format!(r#"{{"id":{id}}}"#), &[]));
+    assert_eq!(passed_by_each(&by(&[], Some("/id")), &stream)[0], [0, 1]);
+}

@@ -16,6 +16,7 @@
 //! - ROW is any word, or `delete`, `tombstone`, `truncate`, `marker`, `read` (an incremental snapshot's), `unreadable`
 //!   or `event` (an outbox's, whose id is the POSITION).
 //! - `gap` skips an offset, whose record another filter has judged. `replays N` and `rewinds N` check the counters.
+//! - `archive-unread`, as a setting, fails the case if `full` looks into its archive.
 //! - `remembered N`, as a last line, checks the first partition's share of the window.
 //! - The range of `full-in-range` is 100 to 200, with a pad from 50.
 
@@ -86,6 +87,7 @@ enum Memory {
 struct Case {
     settings: Settings,
     shows_partitions: bool,
+    may_read_archive: bool,
     memory: Memory,
     filter: Option<Filter<Strict>>,
     by_key: Option<unpartitioned::Filter>,
@@ -96,7 +98,10 @@ impl Case {
     fn filter(&mut self) -> &mut Filter<Strict> {
         let filter = self.filter.get_or_insert_with(|| {
             Filter::open(
-                Strict { pairs: MemoryStore::default(), has_archive: self.settings.strategy.archives() },
+                Strict {
+                    pairs: MemoryStore::default(),
+                    has_archive: self.may_read_archive && self.settings.strategy.archives(),
+                },
                 self.settings.clone(),
             )
             .unwrap()
@@ -133,6 +138,7 @@ impl Case {
             ["truncates-by-partition"] => self.settings.truncates_by_partition = true,
             ["replayed"] => self.settings.delivery = Delivery::Replayed,
             ["no-partitions"] => self.shows_partitions = false,
+            ["archive-unread"] => self.may_read_archive = false,
             ["by-partition"] => {}
             ["replays" | "rewinds" | "remembered", _] if self.memory == Memory::ByKey => {}
             ["gap"] => *self.next_offsets.entry(0).or_default() += 1,
@@ -198,8 +204,15 @@ fn faults_of(text: &str, memory: Memory) -> Option<String> {
     }
     let mut settings = Settings::default();
     (settings.window, settings.partitions, settings.gaps_hide_records) = (100, Some(1), true);
-    let mut case =
-        Case { settings, shows_partitions: true, memory, filter: None, by_key: None, next_offsets: HashMap::new() };
+    let mut case = Case {
+        settings,
+        shows_partitions: true,
+        may_read_archive: true,
+        memory,
+        filter: None,
+        by_key: None,
+        next_offsets: HashMap::new(),
+    };
     let mut steps = text.lines().filter(|line| !line.starts_with('#'));
     steps
         .find_map(|line| Some(format!("{}\n  `{line}` gave {} ({memory:?})\n", text.lines().next()?, case.step(line)?)))

@@ -66,7 +66,7 @@ fn a_signal_commits_nothing_that_is_unread_and_leaves_whole_lines() {
     let mut output = vec![0; 1];
     running.child.stdout.as_mut().unwrap().read_exact(&mut output).unwrap();
     assert!(Command::new("sh").args(["-c", &format!("kill -TERM {}", running.child.id())]).status().unwrap().success());
-    assert_eq!(running.child.wait().unwrap().signal(), Some(signal_hook::consts::SIGTERM));
+    assert_eq!(running.child.wait().unwrap().signal(), Some(libc::SIGTERM));
     output.extend(running.finish().says("not committed").stdout);
     assert_eq!(output, inserts(1..=3).as_bytes());
     assert_eq!(place.run("dedup --state s", inserts(1..=3)).ok().text(), inserts(1..=3));

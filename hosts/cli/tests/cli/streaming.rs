@@ -20,7 +20,7 @@ fn a_record_comes_out_while_the_pipe_is_open_and_sigterm_commits_it() {
 
     assert!(Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap().success());
     let output = child.wait_with_output().unwrap();
-    assert_eq!(output.status.signal(), Some(signal_hook::consts::SIGTERM));
+    assert_eq!(output.status.signal(), Some(libc::SIGTERM));
     Run::from(output).says("4 records in, 3 passed");
     assert_eq!(place.run("dedup --state s", inserts([2, 3, 4])).ok().text(), inserts([4]));
 }
