@@ -68,3 +68,15 @@ fn a_source_past_a_limit_passes_and_is_counted() {
         assert_eq!(first_over_limit, Some(limit));
     }
 }
+
+#[test]
+fn a_decoded_change_is_a_reread_by_its_content_and_not_by_its_headers() {
+    let mut filter = filter();
+    let reasons = [("a", ""), ("a", "header"), ("b", "")].map(|(content, headers)| {
+        let (position, content) = (Position::in_commit_order(1, 0), content.as_bytes());
+        let change = Decoded { source: "log", position, operation: Operation::Write, content };
+        let record = Record { partition: Some(0), offset: Some(0), timestamp_ms: Some(1), ..Record::default() };
+        filter.judge_decoded(&Record { headers: Headers(headers.as_bytes()), ..record }, &change).unwrap().reason
+    });
+    assert_eq!(reasons, [Reason::New, Reason::Repeat, Reason::New]);
+}

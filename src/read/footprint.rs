@@ -5,6 +5,7 @@
 
 use crate::read::avro::{FRUGAL_JSON_BYTES, Frame};
 use crate::read::json;
+pub use crate::read::names::allocate_tables;
 use crate::read::record::Record;
 
 /// A member's place in the reader's lists, each of which may just have doubled.

@@ -80,6 +80,11 @@ pub enum FlatMember {
     Added(Option<Field>),
 }
 
+/// Makes the tables that are never freed. Made later, they could split a small heap for good.
+pub fn allocate_tables() {
+    _ = (LazyLock::force(&ORIGIN_FIELDS), LazyLock::force(&NAMES));
+}
+
 pub fn all() -> impl Iterator<Item = (Field, Place)> {
     field::FIELDS.iter().chain(ALL.iter().flat_map(|connector| connector.fields)).copied()
 }

@@ -11,7 +11,7 @@ const ALLOCATOR_BYTES: usize = 256;
 /// What a record may have beside a value of an eighth of the memory.
 const KEY_AND_HEADER_BYTES: usize = 8 << 10;
 
-/// The settings, the headers of one record, and lines for the log.
+/// The settings, the tables of names, the headers of one record, and lines for the log.
 const SUNDRY_BYTES: usize = 32 << 10;
 
 /// The reader keeps something of a few records as light as this.

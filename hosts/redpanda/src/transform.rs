@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 
 use floodmark::dedup::Reason;
+use floodmark::footprint;
 use floodmark::record::Record;
 use floodmark_brokers::{Broker, Outcome, Settings, Summary};
 
@@ -38,6 +39,7 @@ impl Transform {
         }
         let dropped = topic("REDPANDA_OUTPUT_TOPIC_1").map(Topic::new);
         let headers = Vec::with_capacity(MAX_PACKED_HEADER_BYTES);
+        footprint::allocate_tables();
         drop(environment);
 
         let (memory_bytes, suppresses) = (settings.memory_bytes, !settings.suppress_by.is_empty());

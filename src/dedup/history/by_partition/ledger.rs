@@ -188,6 +188,18 @@ mod tests {
     }
 
     #[test]
+    fn a_partition_without_a_ledger_has_reached_its_last_real_offset() {
+        let reached = [-3, 0, 5].map(|offset| Ledger::after(Some(offset))).map(|it| (it.unlisted_to, it.has_risen));
+        assert_eq!(reached, [(None, false), (Some(0), false), (Some(5), true)]);
+    }
+
+    #[test]
+    fn a_partition_without_a_ledger_has_reached_its_last_real_offset() {
+        let reached = [-3, 0, 5].map(|offset| Ledger::after(Some(offset))).map(|it| (it.unlisted_to, it.has_risen));
+        assert_eq!(reached, [(None, false), (Some(0), false), (Some(5), true)]);
+    }
+
+    #[test]
     fn pages_that_are_never_committed_give_way_oldest_first() {
         let mut pages = Pages::default();
         (0..=Pages::MAX_UNSAVED as i64).for_each(|number| pages.put((0, number), Page::default(), 1));
