@@ -13,6 +13,12 @@ fn filter(window: u32) -> Filter {
     Filter::new(&settings, false).unwrap()
 }
 
+fn ordered() -> Filter {
+    let mut settings = Settings::default();
+    (settings.strategy, settings.window) = (Strategy::Ordered, 100);
+    Filter::new(&settings, true).unwrap()
+}
+
 fn judge(filter: &mut Filter, batch: &str) -> Vec<&'static str> {
     let (first, words) = batch.split_once(": ").unwrap();
     let (first, words) = (first.parse::<i64>().unwrap(), Vec::from_iter(words.split(' ')));
@@ -108,7 +114,16 @@ fn a_partition_that_lags_raises_no_alarm_unless_its_changes_are_newer() {
 
 #[test]
 fn ordered_passes_a_change_below_the_mark_that_may_be_of_a_new_log() {
-    let mut settings = Settings::default();
-    (settings.strategy, settings.window) = (Strategy::Ordered, 100);
-    assert_ends(Filter::new(&settings, true).unwrap(), &["0: a9@5 b1@5 c2@6"], "below-mark new");
+    assert_ends(ordered(), &["0: a9@5 b1@5 c2@6"], "below-mark new");
+}
+
+#[test]
+fn a_record_that_is_dropped_neither_ends_its_keys_doubt_nor_renews_it() {
+    assert_ends(filter(100), &["0: b1 a3 a2 b1 a2 a3"], "repeat in-doubt");
+    assert_ends(ordered(), &["0: a5 a5' a2 a5'"], "below-mark repeat");
+}
+
+#[test]
+fn a_visit_below_the_highest_position_goes_on_across_batches() {
+    assert_ends(filter(100), &["0: b1 a2 c3", "3: a2 d2", "5: a2"], "twin");
 }

@@ -240,3 +240,9 @@ fn an_event_without_a_key_has_no_twin_on_another_partition() {
     let stream = [1, 2, 1].map(|id| sent("", &format!(r#"{{"id":{id}}}"#), &[]));
     assert_eq!(passed_by_each(&by(&[], Some("/id")), &stream)[0], [0, 1]);
 }
+
+#[test]
+fn two_servers_can_use_one_event_id() {
+    let stream = ["shop", "depot"].map(|server| sent("k", "{}", &[("id", UUID), (CONTEXT.0, server)]));
+    assert_eq!(passed_by_each(&by(&[], None), &stream), [[0, 1], [0, 1]]);
+}

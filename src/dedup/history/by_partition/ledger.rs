@@ -189,14 +189,8 @@ mod tests {
 
     #[test]
     fn a_partition_without_a_ledger_has_reached_its_last_real_offset() {
-        let reached = [-3, 0, 5].map(|offset| Ledger::after(Some(offset))).map(|it| (it.unlisted_to, it.has_risen));
-        assert_eq!(reached, [(None, false), (Some(0), false), (Some(5), true)]);
-    }
-
-    #[test]
-    fn a_partition_without_a_ledger_has_reached_its_last_real_offset() {
-        let reached = [-3, 0, 5].map(|offset| Ledger::after(Some(offset))).map(|it| (it.unlisted_to, it.has_risen));
-        assert_eq!(reached, [(None, false), (Some(0), false), (Some(5), true)]);
+        let reached = [-3, 0, 5].map(|it| Ledger::after(Some(it))).map(|it| (it.top, it.unlisted_to, it.has_risen));
+        assert_eq!(reached, [(None, None, false), (Some(0), Some(0), false), (Some(5), Some(5), true)]);
     }
 
     #[test]
