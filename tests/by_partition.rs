@@ -80,3 +80,18 @@ fn a_decoded_change_is_a_reread_by_its_content_and_not_by_its_headers() {
     });
     assert_eq!(reasons, [Reason::New, Reason::Repeat, Reason::New]);
 }
+
+#[test]
+fn the_seed_keys_the_fingerprints_and_the_status_names_the_source() {
+    let [one, other] = [1, 2].map(|seed| {
+        let mut settings = Settings::default();
+        settings.seed = [seed, 0];
+        let mut filter = Filter::open(MemoryStore::default(), settings).unwrap();
+        assert!(passes(&mut filter, 0, "a"));
+        filter.commit(None).unwrap();
+        let mut store = filter.into_store();
+        assert_eq!(floodmark::dedup::status(&mut store, "default").unwrap()[0].sources, ["postgresql"]);
+        store.scan(&[Space::Window as u8], &[], 1).unwrap()
+    });
+    assert_ne!(one, other);
+}

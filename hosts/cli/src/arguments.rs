@@ -25,7 +25,7 @@ pub struct Arguments {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    Dedup(dedup::Arguments),
+    Dedup(Box<dedup::Arguments>),
     Relay(relay::Arguments),
     Suppress(suppress::Arguments),
     Oldest(suppress::OldestArguments),
