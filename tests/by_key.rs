@@ -124,6 +124,6 @@ fn a_record_that_is_dropped_neither_ends_its_keys_doubt_nor_renews_it() {
 }
 
 #[test]
-fn a_visit_below_the_highest_position_goes_on_across_batches() {
-    assert_ends(filter(100), &["0: b1 a2 c3", "3: a2 d2", "5: a2"], "twin");
+fn a_visit_below_the_highest_position_goes_on_across_batches_so_its_twin_passes() {
+    assert_ends(filter(100), &["0: b1 a2 c3", "3: a2 d2", "5: a2"], "out-of-order");
 }
