@@ -129,9 +129,10 @@ FUZZ_SECONDS ?= 600
 fuzz: toolchain need-jq ## Fuzz each parser for ten minutes
 	for fuzzer in $(FUZZERS); do tests/fuzz/run $$fuzzer $(FUZZ_SECONDS) || exit 1; done
 
+# MUTANTS takes cargo-mutants' flags, such as MUTANTS='--sharding round-robin --shard 0/6'.
 mutants: toolchain ## Check that the tests notice each small change to the rules
 	@command -v cargo-mutants >/dev/null || cargo install --locked cargo-mutants
-	cargo mutants --output target
+	cargo mutants --output target $(MUTANTS)
 
 # Linters
 

@@ -26,6 +26,7 @@ pub struct Visit {
 }
 
 impl Visit {
+    #[inline]
     pub fn restart(&mut self, position: Position, time_ms: Option<i64>, since: Clock) {
         (self.position, self.time_ms, self.since) = (position, time_ms, since);
         (self.holds_doubt, self.has_mixed_times, self.is_given_up) = (false, false, false);
