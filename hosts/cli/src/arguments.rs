@@ -26,7 +26,7 @@ pub struct Arguments {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     Dedup(Box<dedup::Arguments>),
-    Relay(relay::Arguments),
+    Relay(Box<relay::Arguments>),
     Suppress(suppress::Arguments),
     Oldest(suppress::OldestArguments),
     /// Decode, encode or compare Venice's change coordinates

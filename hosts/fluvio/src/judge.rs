@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use floodmark::avro::Schemas;
 use floodmark::dedup::{Delivery, Error, Filter, Reason};
-use floodmark_brokers::{Broker, Outcome, Settings, Summary, Suppressor};
 use floodmark::record::Record;
 use floodmark::store::MemoryStore;
+use floodmark_brokers::{Broker, Outcome, Settings, Summary, Suppressor};
 use fluvio_smartmodule::SmartModuleRecord;
 
 use crate::log;
