@@ -10,13 +10,14 @@ use floodmark::record::Record;
 fn filter(window: u32) -> Filter {
     let mut settings = Settings::default();
     settings.window = window;
-    Filter::new(&settings, false).unwrap()
+    Filter::new(&settings).unwrap()
 }
 
 fn ordered() -> Filter {
     let mut settings = Settings::default();
     (settings.strategy, settings.window) = (Strategy::Ordered, 100);
-    Filter::new(&settings, true).unwrap()
+    settings.partitions = Some(1);
+    Filter::new(&settings).unwrap()
 }
 
 fn judge(filter: &mut Filter, batch: &str) -> Vec<&'static str> {

@@ -34,7 +34,7 @@ fn by(position: &[&str], event_id: Option<&str>) -> Settings {
 /// Returns the numbers that pass: through a filter that is opened anew now and then, and through Redpanda's.
 fn passed_by_each(settings: &Settings, stream: &[Sent]) -> [Vec<usize>; 2] {
     let mut filter = Filter::open(MemoryStore::default(), settings.clone()).unwrap();
-    let (mut by_key, mut passed) = (unpartitioned::Filter::new(settings, false).unwrap(), [Vec::new(), Vec::new()]);
+    let (mut by_key, mut passed) = (unpartitioned::Filter::new(settings).unwrap(), [Vec::new(), Vec::new()]);
     for (number, Sent { key, value, headers }) in stream.iter().enumerate() {
         let (offset, key, value, headers) = (number as i64, key.as_bytes(), value.as_bytes(), Headers(headers));
         let record = Record { partition: Some(0), offset: Some(offset), key, value, headers, ..Record::default() };

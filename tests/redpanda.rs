@@ -8,7 +8,7 @@ use floodmark::record::Record;
 fn last_passes(batches: &[(i64, &[(&str, u32)])]) -> Vec<bool> {
     let mut settings = Settings::default();
     settings.window = 100;
-    let mut filter = Filter::new(&settings, false).unwrap();
+    let mut filter = Filter::new(&settings).unwrap();
     let mut judge = |&(first, changes): &(i64, &[(&str, u32)])| {
         filter.begin_batch(first..=first + changes.len() as i64 - 1);
         let passes = |(offset, &(key, lsn)): (i64, &(&str, u32))| {

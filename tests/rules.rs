@@ -117,7 +117,7 @@ impl Case {
         if self.memory != Memory::ByKey {
             return self.filter.as_mut().unwrap().judge(record).unwrap().reason;
         }
-        let open = || unpartitioned::Filter::new(&self.settings, self.settings.partitions == Some(1)).unwrap();
+        let open = || unpartitioned::Filter::new(&self.settings).unwrap();
         let filter = self.by_key.get_or_insert_with(open);
         record.offset.inspect(|&offset| filter.begin_batch(offset..=offset));
         filter.judge(&Record { partition: None, ..*record })

@@ -39,7 +39,8 @@ fn run(stream: &Stream, topic: &Topic, random: &mut Rng, is_hidden: &mut bool) -
     let mut settings = Settings::default();
     (settings.window, settings.keys_not_unique) = (random.choice([1, 3, 8, 20, 500]).unwrap(), stream.keys_not_unique);
     let is_told = topic.partitions == 1 && random.bool();
-    let start = || Filter::new(&settings, is_told).unwrap();
+    settings.partitions = is_told.then_some(1);
+    let start = || Filter::new(&settings).unwrap();
     let of = |n| Partition {
         records: stream.partition(topic.name, n).collect(),
         next: 0,

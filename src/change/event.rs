@@ -59,6 +59,10 @@ impl Change {
         }
     }
 
+    pub fn is_truncate(&self) -> bool {
+        self.operation == Operation::Truncate
+    }
+
     /// Mixes the server into the source and the fingerprint, so that two servers can share a topic.
     pub(super) fn on_server(self, server: u64) -> Self {
         let fingerprint = Fingerprint { family: self.fingerprint.family ^ server, ..self.fingerprint };

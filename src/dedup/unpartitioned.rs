@@ -17,7 +17,7 @@ const MAX_NOTICES: usize = 16;
 ///
 /// let mut settings = Settings::default();
 /// settings.window = 100;
-/// let mut filter = Filter::new(&settings, false)?;
+/// let mut filter = Filter::new(&settings)?;
 /// let mut passes = |offset, lsn| {
 ///     let value = format!(r#"{{"source":{{"connector":"postgresql","lsn":{lsn}}},"op":"u"}}"#);
 ///     filter.begin_batch(offset..=offset);
@@ -44,15 +44,15 @@ impl Filter {
     /// The most that the filter takes beside its window and its reader.
     pub const FIXED_BYTES: usize = 72 << 10;
 
-    /// Goes by the strategy, the window, the seed, the identity and `keys_not_unique`.
+    /// Goes by the strategy, the window, the seed, the identity, `partitions` and `keys_not_unique`.
     /// Dropped records count against the window.
-    pub fn new(settings: &Settings, has_one_partition: bool) -> Result<Self, Error> {
+    pub fn new(settings: &Settings) -> Result<Self, Error> {
         settings.check()?;
         Ok(Self {
             settings: settings.clone(),
             naming: Naming { key: HashKey::new(settings.seed, ""), ..Naming::default() },
             reader: Reader::new(true, settings.identity.clone()),
-            memory: Memory::new(settings.window as usize, has_one_partition),
+            memory: Memory::new(settings.window as usize, settings.partitions == Some(1)),
             notices: Notices::new(MAX_NOTICES),
         })
     }

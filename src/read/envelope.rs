@@ -90,9 +90,7 @@ impl<'a> Envelope<'a> {
     /// Returns a field as it was written, or nothing at all if it is absent.
     #[inline(always)]
     pub fn raw(&self, field: Field) -> &'a [u8] {
-        let Some(&Span { start, end, is_in_value }) = self.layout.spans.get(usize::from(field.number)) else {
-            return &[];
-        };
+        let Span { start, end, is_in_value } = self.span(field);
         let text = if is_in_value { self.value } else { self.aside };
         text.get(start as usize..end as usize).unwrap_or_default()
     }

@@ -39,7 +39,7 @@ impl Case {
         let mut settings = Settings::default();
         settings.identity = Identity::new(last.position.parse().into_iter().collect(), None).unwrap();
         settings.window = 64;
-        let mut by_key = unpartitioned::Filter::new(&settings, false).unwrap();
+        let mut by_key = unpartitioned::Filter::new(&settings).unwrap();
         let mut filter = Filter::open(MemoryStore::default(), settings).unwrap();
         let mut dropped = [false; 2];
         // The original's key moves on, which is all that ends a visit where partitions are not known.

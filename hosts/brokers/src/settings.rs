@@ -33,8 +33,6 @@ pub struct Settings {
     pub filter: dedup::Settings,
     /// All that a transform may use.
     pub memory_bytes: usize,
-    /// The topic is known to have only one partition.
-    pub has_one_partition: bool,
     /// Everything passes, and the log says what would not have.
     pub dry_run: bool,
     /// The columns that a view is partitioned by. If there are any, the module suppresses and does not deduplicate.
@@ -107,7 +105,7 @@ impl Settings {
     pub fn caveat(&self, broker: Broker) -> Option<String> {
         let (strategy, partitions) = (self.filter.strategy, broker.spell("partitions"));
         let goes_by_mark = matches!(strategy, Strategy::Ordered | Strategy::FullInRange(_));
-        if goes_by_mark && broker == Broker::Redpanda && !self.has_one_partition {
+        if goes_by_mark && broker == Broker::Redpanda && self.filter.partitions != Some(1) {
             Some(format!("without {partitions}=1 there is no one mark, so {} works as window does", strategy.name()))
         } else {
             strategy.archives().then(|| format!("there is no store here, so {} remembers one window", strategy.name()))
@@ -121,7 +119,6 @@ impl Settings {
         let mut settings = Self {
             filter,
             memory_bytes: *MEMORY_BYTES.start() as usize,
-            has_one_partition: false,
             dry_run: false,
             suppress_by: Vec::new(),
             is_topic_filter: false,
@@ -129,7 +126,6 @@ impl Settings {
         };
         TABLE.iter().try_for_each(|(name, _, set)| given.read(name, |text| set(&mut settings, text)))?;
         given.apply(&mut settings.filter)?;
-        settings.has_one_partition = settings.filter.partitions == Some(1);
         let given = &given.values;
         let [strategy, start, end, pad_start] = STRATEGY_SETTINGS.map(|name| given.get(name).copied());
         let named = STRATEGY_SETTINGS.iter().filter(|&name| given.contains_key(name));

@@ -93,7 +93,7 @@ impl Mode {
         drop(std::hint::black_box(trial));
         let mut filter = Filter::open(MemoryStore::default(), settings.filter.clone())?;
         // Unless told otherwise, it must reckon with partitions that it cannot see.
-        filter.set_partition_count("", if settings.has_one_partition { 1 } else { 2 });
+        filter.set_partition_count("", settings.filter.partitions.unwrap_or(2));
         Ok(Self::Dedup(filter.into()))
     }
 

@@ -45,7 +45,7 @@ impl Judge {
         let mode = if settings.suppress_by.is_empty() {
             let mut sized = settings.filter.clone();
             sized.window = capacity as u32;
-            Mode::Dedup(Filter::new(&sized, settings.has_one_partition).ok()?.into())
+            Mode::Dedup(Filter::new(&sized).ok()?.into())
         } else {
             Mode::Suppress(Suppressor::new(settings, capacity)?.into())
         };

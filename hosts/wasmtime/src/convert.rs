@@ -10,7 +10,6 @@ use crate::{Error, Record};
 impl From<Settings> for wit::Settings {
     fn from(settings: Settings) -> Self {
         let options = [
-            (settings.keys_not_unique, wit::Options::KEYS_NOT_UNIQUE),
             (settings.truncates_by_partition, wit::Options::TRUNCATES_BY_PARTITION),
             (settings.delivery == Delivery::Replayed, wit::Options::BROKER_REPLAYS),
             (settings.gaps_hide_records, wit::Options::GAPS_HIDE_RECORDS),

@@ -29,7 +29,7 @@ pub fn judge<H: History>(
         (_, Subject::Change { change, .. }) if drops_below_mark && is_below_mark(history, change) => {
             Decision::below_mark()
         }
-        (_, Subject::Change { change, .. }) if change.operation == Operation::Truncate => {
+        (_, Subject::Change { change, .. }) if change.is_truncate() => {
             truncates::decide(history.earlier(&subject)?, history.arrival(change), history.spread())
         }
         (_, Subject::Change { change, .. }) => {

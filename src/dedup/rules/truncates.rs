@@ -1,5 +1,6 @@
 //! A truncate has no key and no twins, can land on any partition, and affects every row.
 
+use super::broker_replays;
 use super::decision::{Decision, Doubt, Reach};
 use super::facts::{Arrival, Earlier, Spread};
 use crate::dedup::Reason;
@@ -7,7 +8,7 @@ use crate::dedup::Reason;
 #[cold]
 pub fn decide(earlier: Option<Earlier>, arrival: Arrival, spread: Spread) -> Decision {
     let reason = match earlier {
-        Some(earlier) if earlier.is_this_record => Reason::BrokerReplay,
+        Some(earlier) if earlier.is_this_record => return broker_replays::decide(Some(false), Some(earlier.original)),
         // A doubtful record may have brought back a row that the truncate removed.
         Some(earlier) if earlier.has_doubt_since && !earlier.is_elsewhere => Reason::InDoubt,
         Some(earlier) => return Decision::repeat(earlier.original),

@@ -50,13 +50,14 @@ fn unicode_escape(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<usize> {
         let digits = text.get(at..at + 4)?;
         digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)? as u16))
     };
+    let first = unit(at)?;
     // kcat spells most bytes of Avro this way.
-    if let ascii @ ..0x80 = unit(at)? {
-        out.push(ascii as u8);
+    if first < 0x80 {
+        out.push(first as u8);
         return Some(at + 4);
     }
     let low_surrogate = super::has_at(text, at + 4, b"\\u").then(|| unit(at + 6)).flatten();
-    let character = char::decode_utf16([unit(at)?].into_iter().chain(low_surrogate)).next()?.ok()?;
+    let character = char::decode_utf16([first].into_iter().chain(low_surrogate)).next()?.ok()?;
     out.extend(character.encode_utf8(&mut [0; 4]).as_bytes());
     Some(at + 6 * character.len_utf16() - 2)
 }

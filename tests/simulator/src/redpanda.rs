@@ -27,7 +27,7 @@ struct Lane {
 }
 
 pub fn run(scenario: &Scenario, stream: &Stream) -> Run {
-    let (settings, mut random) = (scenario.settings(stream), Rng::with_seed(scenario.workload.seed));
+    let (mut settings, mut random) = (scenario.settings(stream), Rng::with_seed(scenario.workload.seed));
     let mut lanes = vec![Lane::default(); stream.lanes];
     stream.records.iter().enumerate().for_each(|(number, record)| lanes[record.truth.lane].records.push(number));
     let mut instances = HashMap::new();
@@ -36,7 +36,8 @@ pub fn run(scenario: &Scenario, stream: &Stream) -> Run {
         let (topic, own) = (stream.records[first].topic, stream.records[first].truth.lane);
         let lane = &mut lanes[own];
         let instance = instances.entry((topic.name, lane.core)).or_insert_with(|| {
-            let filter = Filter::new(&settings, stream.tells_partitions && topic.partitions == 1);
+            settings.partitions = stream.tells_partitions.then_some(topic.partitions);
+            let filter = Filter::new(&settings);
             Instance { filter: filter.expect("the settings are valid"), batch_ends: HashSet::new() }
         });
         // Where keys move, the order between partitions matters, so a batch overtakes no other.

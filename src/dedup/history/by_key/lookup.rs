@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use super::entry::{Entry, Fact, Offset};
 use super::memory::Memory;
 use super::truncates::Delivered;
-use crate::change::{Change, Event, Fingerprint, Operation, Reading, RowId};
+use crate::change::{Change, Event, Fingerprint, Reading, RowId};
 use crate::dedup::rules::{
     AgainstMark, Arrival, Decision, Delete, Doubt, Earlier, Fate, History, Occurrence, RowHistory, Spread, Subject,
 };
@@ -83,7 +83,7 @@ impl History for ByKey<'_> {
     fn enter(&mut self, subject: &Subject<'_>) -> Result<(), Reason> {
         let offset = self.delivered.offset;
         match *subject {
-            Subject::Change { change, .. } if change.operation == Operation::Truncate => {
+            Subject::Change { change, .. } if change.is_truncate() => {
                 self.memory.move_to(change, offset);
             }
             Subject::Change { change, awaits_tombstone } => {
@@ -206,7 +206,7 @@ impl History for ByKey<'_> {
             memory.remember(entry);
         }
         match *subject {
-            Subject::Change { change, .. } if change.operation != Operation::Truncate => {
+            Subject::Change { change, .. } if !change.is_truncate() => {
                 if reason.passes() {
                     memory.truncates.revive(change.position.address, offset);
                 }

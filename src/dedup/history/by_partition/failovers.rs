@@ -6,7 +6,7 @@
 
 use super::entry::Entry;
 use super::window::Window;
-use crate::change::{Change, Gtid, Operation, share_a_file};
+use crate::change::{Change, Gtid, share_a_file};
 use crate::dedup::Reason;
 use crate::dedup::rules::Clock;
 
@@ -62,7 +62,7 @@ impl Transactions {
         // A twin without a key may have been meant for another partition, and lost on its way. Its count proves
         // something only if the transaction is sent from its start.
         let is_from_start = self.present.is_none_or(|present| present == gtid || gtid.follows(present));
-        if gtid.follows(self.passed) || change.operation == Operation::Truncate || is_dealt && !is_from_start {
+        if gtid.follows(self.passed) || change.is_truncate() || is_dealt && !is_from_start {
             return None;
         }
         let earlier =

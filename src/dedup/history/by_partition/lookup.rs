@@ -4,7 +4,7 @@ use super::cursor::{ByPartition, NO_SOURCE};
 use super::failovers::Claimant;
 use super::offsets::{Offsets, Placing};
 use super::partition::{OpenDelete, Partition};
-use crate::change::{Change, Fingerprint, Operation};
+use crate::change::{Change, Fingerprint};
 use crate::dedup::Reason;
 use crate::dedup::rules::{
     AgainstMark, Arrival, Decision, Delete, Doubt, Earlier, Fate, History, Occurrence, RowHistory, Spread, Subject,
@@ -87,9 +87,8 @@ impl History for ByPartition<'_, '_> {
             return Arrival { is_fresh, is_suspect, ..Arrival::default() };
         }
         // A partition that has been read from its start would know a late commit, had it come before.
-        let is_late_commit = self.own().ledger.is_from_start
-            && change.operation != Operation::Truncate
-            && source.may_be_late_commit(&change.position);
+        let is_late_commit =
+            self.own().ledger.is_from_start && !change.is_truncate() && source.may_be_late_commit(&change.position);
         let may_be_missed = source.may_have_missed(&change.position) && !is_late_commit;
         Arrival { is_fresh, is_suspect, may_be_missed, mark: source.against_mark(change) }
     }

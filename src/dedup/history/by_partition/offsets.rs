@@ -5,7 +5,7 @@ use super::failovers::MAX_TWINS;
 use super::ledger::{Digest, Page};
 use super::memory::Memory;
 use super::partition::Partition;
-use crate::change::{Event, Operation, Reading};
+use crate::change::{Event, Reading};
 use crate::dedup::rules::rereads::{self, Listing, OldOffset};
 use crate::dedup::rules::{Clock, Reach, broker_replays};
 use crate::dedup::{Delivery, Original, Reason, Settings, Verdict};
@@ -205,5 +205,5 @@ impl Offsets<'_> {
 }
 
 fn is_truncate(reading: &Reading) -> bool {
-    matches!(reading.event, Event::Change(change) if change.operation == Operation::Truncate)
+    matches!(reading.event, Event::Change(change) if change.is_truncate())
 }

@@ -5,7 +5,7 @@ use super::entry::{Entry, Tag};
 use super::failovers::Transactions;
 use super::offsets::Placing;
 use super::partition::OpenDelete;
-use crate::change::{Change, Operation};
+use crate::change::Change;
 use crate::dedup::rules::{Clock, Decision, Doubt, Fate, Reach, Subject, rewinds};
 use crate::dedup::{Notice, Reason};
 
@@ -36,7 +36,7 @@ impl ByPartition<'_, '_> {
     #[inline(always)]
     fn record_change(&mut self, source: usize, change: &Change, awaits_tombstone: bool, decision: &Decision) {
         let (now, reason) = (self.at.memory.window.clock(), decision.verdict.reason);
-        let is_truncate = change.operation == Operation::Truncate;
+        let is_truncate = change.is_truncate();
         if self.found.is_known || reason == Reason::BelowMark && change.time_ms <= self.source().mark_time_ms {
             self.own_mut().state.note_replay(source);
         }
