@@ -1,7 +1,7 @@
 //! The memory that goes by partition, in what the cases of `tests/rules/` cannot say.
 
 use floodmark::change::{Decoded, Operation, Position};
-use floodmark::dedup::{Filter, Notice, Reason, Settings};
+use floodmark::dedup::{Filter, Notice, Reason, Settings, Sink};
 use floodmark::limits::{MAX_SOURCES, MAX_SOURCES_PER_PARTITION};
 use floodmark::record::{Headers, Record};
 use floodmark::store::{MemoryStore, Space, Store};
@@ -94,4 +94,17 @@ fn the_seed_keys_the_fingerprints_and_the_status_names_the_source() {
         store.scan(&[Space::Window as u8], &[], 1).unwrap()
     });
     assert_ne!(one, other);
+}
+
+#[test]
+fn an_unreadable_record_between_two_equal_changes_makes_them_twins_for_any_sink() {
+    let delete = br#"{"source":{"connector":"mongodb","ts_ms":1,"ord":7},"op":"d"}"#;
+    for (between, last) in [(&[][..], Reason::Repeat), (&[&b"?"[..]], Reason::Twin)] {
+        let mut settings = Settings::default();
+        settings.sink = Sink::Append;
+        let mut filter = Filter::open(MemoryStore::default(), settings).unwrap();
+        let mut judge = |value| filter.judge(&Record { key: br#"{"id":"1"}"#, value, ..Record::default() }).unwrap();
+        [&delete[..]].iter().chain(between).for_each(|value| _ = judge(value));
+        assert_eq!(judge(delete).reason, last);
+    }
 }

@@ -1,6 +1,7 @@
 //! The dedup rules, as the cases in `tests/rules/`. Each case runs on both memories.
 //!
-//! A case begins with `# its title`, and perhaps some settings: `window N`, `partitions N` (1 unless it is given,
+//! A case begins with `# its title`, and perhaps some settings: `window N`, `history N` (0 unless it is given),
+//! `sink append`, `partitions N` (1 unless it is given,
 //! and perhaps `unknown`), `strategy NAME`, `reread-depth N`, `truncates-by-partition`, `replayed` or `no-partitions`.
 //! The memory that goes by key must pass and drop the same records, unless the case says `by-partition`.
 //! Most other lines are a record, and the reason that it must get:
@@ -13,17 +14,19 @@
 //!   or `run`.
 //! - A range is one record at each position. A COMMIT of 0 is unknown; without any, it is the position.
 //! - A KEY of `-` is none, and `*` is the position.
-//! - ROW is any word, or `delete`, `tombstone`, `truncate`, `marker`, `read` (an incremental snapshot's), `unreadable`
+//! - ROW is any word, or `delete`, `tombstone`, `truncate`, `marker`, `read` (an incremental snapshot's),
+//!   `snapshot` (a read with a position), `null` (a flattened delete), `unreadable`
 //!   or `event` (an outbox's, whose id is the POSITION).
 //! - `gap` skips an offset, whose record another filter has judged. `replays N` and `rewinds N` check the counters.
-//! - `archive-unread`, as a setting, fails the case if `full` looks into its archive.
+//! - `sole-filter`, as a setting, says that no other filter serves the topic.
+//! - `history-unread`, as a setting, fails the case if the history or the archive is read.
 //! - `remembered N`, as a last line, checks the first partition's share of the window.
 //! - The range of `full-in-range` is 100 to 200, with a pad from 50.
 
 use std::collections::HashMap;
 use std::fs;
 
-use floodmark::dedup::{Delivery, Filter, Reason, Settings, Strategy, TimeRange, unpartitioned};
+use floodmark::dedup::{Delivery, Filter, Reason, Settings, Sink, Strategy, TimeRange, unpartitioned};
 use floodmark::record::{Headers, Record};
 use floodmark::store::{MemoryStore, Pair, Space, Store, StoreError, Write};
 
@@ -34,6 +37,8 @@ fn value(commit: Option<&str>, binlog: &str, position: u64, time_ms: &str, row: 
         "unreadable" => return "?".into(),
         "marker" => return format!(r#"{{"status":"END","id":"{position}","event_count":1,"data_collections":[]}}"#),
         "read" => return r#"{"after":{},"source":{"connector":"mysql","snapshot":"incremental"},"op":"r"}"#.into(),
+        "null" => return "null".into(),
+        "snapshot" => 'r',
         "delete" => 'd',
         "truncate" => 't',
         _ => 'u',
@@ -55,15 +60,18 @@ fn headers(event: Option<u64>, run: Option<&str>) -> Vec<u8> {
     headers
 }
 
-/// Fails a needless look into the archive, which would cost each such record a trip to the store.
+/// Fails a needless look behind the window, which would cost each such record a trip to the store.
 struct Strict {
     pairs: MemoryStore,
-    has_archive: bool,
+    may_look_back: bool,
 }
 
 impl Store for Strict {
     fn get(&mut self, keys: &[Vec<u8>]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
-        assert!(self.has_archive || keys.iter().all(|key| key[0] != Space::Archive as u8));
+        assert!(
+            self.may_look_back
+                || keys.iter().all(|key| ![Space::Archive as u8, Space::History as u8].contains(&key[0]))
+        );
         self.pairs.get(keys)
     }
 
@@ -87,7 +95,7 @@ enum Memory {
 struct Case {
     settings: Settings,
     shows_partitions: bool,
-    may_read_archive: bool,
+    may_look_back: bool,
     memory: Memory,
     filter: Option<Filter<Strict>>,
     by_key: Option<unpartitioned::Filter>,
@@ -100,7 +108,7 @@ impl Case {
             Filter::open(
                 Strict {
                     pairs: MemoryStore::default(),
-                    has_archive: self.may_read_archive && self.settings.strategy.archives(),
+                    may_look_back: self.may_look_back && self.settings.history_limit() > 0,
                 },
                 self.settings.clone(),
             )
@@ -129,6 +137,8 @@ impl Case {
         let differing = |found: u64, expected: &str| Some(found.to_string()).filter(|found| found != expected);
         match words[..] {
             ["window", size] => self.settings.window = size.parse().unwrap(),
+            ["history", size] => self.settings.history = size.parse().ok(),
+            ["sink", name] => self.settings.sink = Sink::parse(name).unwrap(),
             ["partitions", count] => self.settings.partitions = count.parse().ok(),
             ["reread-depth", depth] => self.settings.reread_depth = depth.parse().unwrap(),
             ["strategy", "full-in-range"] => {
@@ -136,9 +146,10 @@ impl Case {
             }
             ["strategy", name] => self.settings.strategy = Strategy::parse(name, None, None, None).unwrap(),
             ["truncates-by-partition"] => self.settings.truncates_by_partition = true,
+            ["sole-filter"] => self.settings.gaps_hide_records = false,
             ["replayed"] => self.settings.delivery = Delivery::Replayed,
             ["no-partitions"] => self.shows_partitions = false,
-            ["archive-unread"] => self.may_read_archive = false,
+            ["history-unread"] => self.may_look_back = false,
             ["by-partition"] => {}
             ["replays" | "rewinds" | "remembered", _] if self.memory == Memory::ByKey => {}
             ["gap"] => *self.next_offsets.entry(0).or_default() += 1,
@@ -204,10 +215,11 @@ fn faults_of(text: &str, memory: Memory) -> Option<String> {
     }
     let mut settings = Settings::default();
     (settings.window, settings.partitions, settings.gaps_hide_records) = (100, Some(1), true);
+    settings.history = Some(0);
     let mut case = Case {
         settings,
         shows_partitions: true,
-        may_read_archive: true,
+        may_look_back: true,
         memory,
         filter: None,
         by_key: None,

@@ -12,10 +12,10 @@ from live.stack.kafka import Kafka, Record
 from live.stack.process import ROOT
 from live.stack.relay import Group
 
-VERSIONS = (1, 2)
+VERSIONS = (1, 2, 3)
 SOURCE, CHANGES = "fixture.orders", range(30)
 
-# The window is smaller than the input, so the state has an archive as well.
+# The window is smaller than the input, so the state reaches behind it.
 FLAGS = ("--strategy", "full", "--window", 12)
 
 

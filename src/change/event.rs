@@ -39,6 +39,8 @@ pub struct Change {
     pub can_follow_itself: bool,
     /// The source keeps a partition's records in order, and not only each key's.
     pub has_one_order: bool,
+    /// It is a snapshot's read.
+    pub is_read: bool,
     pub gtid: Option<Gtid>,
     /// A hash of the server's name, if the fields that make `source` name no server. Zero otherwise.
     pub server: u64,
@@ -54,6 +56,7 @@ impl Change {
             operation,
             can_follow_itself: true,
             has_one_order: true,
+            is_read: false,
             gtid: None,
             server: 0,
         }

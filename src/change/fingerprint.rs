@@ -33,6 +33,11 @@ impl Fingerprint {
         })
     }
 
+    /// Twins differ only in the low bits of `member`; the multiplication spreads them over an index's buckets.
+    pub fn short_hash(self) -> u32 {
+        (self.member.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
+    }
+
     /// Names the tombstone of this delete.
     pub fn tombstone(self) -> Self {
         Self { member: self.member.wrapping_add(1), ..self }

@@ -19,9 +19,21 @@ pub struct Naming {
     pub uses_gtids: bool,
     /// The partition has entries of format version 1, in which a row's id depends on its partition.
     pub has_former_rows: bool,
+    /// A change is named as an older connector would have sent it, whose source times are whole seconds.
+    pub has_whole_seconds: bool,
 }
 
 impl Naming {
+    /// Returns the naming under which a change has one name on all its topic's partitions.
+    pub fn for_any_partition(self) -> Self {
+        Self { partition: ANY_PARTITION, uses_gtids: false, ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn time_ms(&self, time_ms: i64) -> i64 {
+        if self.has_whole_seconds { time_ms - time_ms % 1000 } else { time_ms }
+    }
+
     #[inline(always)]
     pub(super) fn reading(&self, key: Key<'_>, event: Event) -> Reading {
         let former_row = if self.has_former_rows { self.key.row(self.partition, key.former_row) } else { None };

@@ -31,7 +31,10 @@ pub fn change(whole: &Whole<'_>, origin: &Origin, key: &[u8], naming: &Naming) -
     let written_gtid = connector.gtid.and_then(|field| envelope.text(field));
     let gtid = written_gtid.filter(|_| naming.uses_gtids).and_then(Gtid::parse);
     let mut hasher = naming.hasher(operation, &gtid.map_or(position, Gtid::as_position), key);
-    hasher.word(origin.table.family).word(origin.table.member).word(time_ms.unwrap_or(0).cast_unsigned());
+    hasher
+        .word(origin.table.family)
+        .word(origin.table.member)
+        .word(naming.time_ms(time_ms.unwrap_or(0)).cast_unsigned());
     hasher.word(u64::from(op.first().copied().unwrap_or(0)) << 8 | operation as u64);
     for &field in connector.detail {
         hasher.bytes(envelope.text(field).unwrap_or_default());
@@ -58,7 +61,14 @@ pub fn change(whole: &Whole<'_>, origin: &Origin, key: &[u8], naming: &Naming) -
     let name = hasher.finish().with(whole.rest(listed)?).with(in_headers);
     let name = if gtid.is_some() { Gtid::place(name, &position) } else { name };
     let change = Change::new(name, origin.source, position, operation).on_server(origin.server);
-    Ok(Event::Change(Change { time_ms, gtid, can_follow_itself, has_one_order: connector.has_one_order, ..change }))
+    Ok(Event::Change(Change {
+        time_ms,
+        gtid,
+        can_follow_itself,
+        has_one_order: connector.has_one_order,
+        is_read: matches!(op, [b'r']),
+        ..change
+    }))
 }
 
 pub fn without_position(envelope: &Envelope<'_>) -> Event {

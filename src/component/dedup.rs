@@ -19,6 +19,10 @@ impl wit::Guest for Component {
         Ok(dedup::status(&mut HostStore, &stream)?.into_iter().map(Into::into).collect())
     }
 
+    fn reach(stream: String) -> Result<Vec<wit::PartitionReach>, Error> {
+        Ok(dedup::reach(&mut HostStore, &stream)?.into_iter().map(Into::into).collect())
+    }
+
     fn bookmark(stream: String) -> Result<Option<Vec<u8>>, Error> {
         Ok(dedup::bookmark(&mut HostStore, &stream)?)
     }

@@ -4,8 +4,8 @@ use super::Error;
 use super::bindings::exports::floodmark::cdc::dedup as wit;
 use crate::change::{Operation, Position};
 use crate::dedup::{
-    self, Counters, DEFAULT_WINDOW, Delivery, Notice, Original, PartitionStatus, Reason, Settings, Strategy, TimeRange,
-    Verdict,
+    self, Counters, DEFAULT_WINDOW, Delivery, Notice, Original, PartitionStatus, Reach, Reason, Settings, Strategy,
+    TimeRange, Verdict,
 };
 use crate::named::reasons::{FROZEN, nearest};
 
@@ -121,6 +121,7 @@ impl From<Notice> for wit::Notice {
         let (kind, subject) = match notice {
             Notice::UnknownConnector(name) => ("unknown-connector", name),
             Notice::IgnoreChanged(stored) => ("ignore-changed", stored),
+            Notice::SnapshotAgain(source) => ("snapshot-again", source),
             Notice::Rewind { source, .. } => ("rewind", source),
         };
         Self { kind: kind.into(), subject, message }
@@ -139,5 +140,11 @@ impl From<PartitionStatus> for wit::PartitionStatus {
             remembered: status.remembered,
             counters: status.counters.into(),
         }
+    }
+}
+
+impl From<Reach> for wit::PartitionReach {
+    fn from(Reach { topic, partition, changes, since_ms, has_archive }: Reach) -> Self {
+        Self { topic, partition, changes, since_ms, has_archive }
     }
 }

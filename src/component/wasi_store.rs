@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use super::bindings::wasi::keyvalue::store as imported;
-use crate::store::{Bucket, Pair, Store, StoreError, Unordered, Write};
+use crate::store::{Bucket, HISTORY_IN_MEMORY, Pair, Store, StoreError, Unordered, Write};
 
 thread_local! {
     /// Opened once: under some hosts, each opening gives a bucket of its own.
@@ -23,6 +23,11 @@ impl Store for HostStore {
 
     fn write(&mut self, batch: Vec<Write>) -> Result<(), StoreError> {
         with_opened(|store| store.write(batch))
+    }
+
+    /// Each scan lists the whole bucket, so it should hold few keys.
+    fn default_history(&self) -> u64 {
+        HISTORY_IN_MEMORY
     }
 }
 

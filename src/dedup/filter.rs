@@ -51,8 +51,9 @@ pub struct Filter<S> {
 
 impl<S: Store> Filter<S> {
     /// Loads the stream's state from `store`, or starts afresh if it has none.
-    pub fn open(mut store: S, settings: Settings) -> Result<Self, Error> {
+    pub fn open(mut store: S, mut settings: Settings) -> Result<Self, Error> {
         settings.check()?;
+        settings.history.get_or_insert(store.default_history());
         Ok(Self {
             loaded: Some(stored::load(&mut store, &settings)?),
             reader: Reader::new(settings.frugal, settings.identity.clone()),
@@ -144,7 +145,7 @@ impl<S: Store> Filter<S> {
         &mut self,
         record: &Record<'_>,
         digest: impl FnOnce(u64) -> Digest,
-        read: impl FnOnce(&mut Reader, &Naming) -> Reading,
+        read: impl Fn(&mut Reader, &Naming) -> Reading,
     ) -> Result<Verdict, Error> {
         if !self.has_adopted_identity {
             self.adopt_identity()?;
@@ -161,20 +162,17 @@ impl<S: Store> Filter<S> {
             return Ok(Reason::NotFiltered.into());
         }
         let (mut reading, seed) = (read(&mut self.reader, &own.naming), own.state.seed[0]);
-        let source_label = self.reader.label();
-        match &mut reading.event {
-            Event::Change(change) | Event::Tombstone(Some(change)) if change.server != 0 => {
-                *change = own.state.under_stored_source(change, source_label);
-            }
-            Event::UnknownConnector => self.notices.warn_of_connector(source_label),
-            _ => {}
+        if let Event::Change(change) | Event::Tombstone(Some(change)) = &mut reading.event
+            && change.server != 0
+        {
+            *change = own.state.under_stored_source(change, self.reader.label());
         }
 
         let (backing, reading) = (&mut Shelf { store: &mut self.store, settings, journal }, &reading);
         let mut offsets = Offsets { memory, backing, settings, partition, record, reading };
         let treatment = settings.strategy.treatment(record.timestamp_ms);
-        let (partition_counts, notices) = (&self.partition_counts, &mut self.notices);
-        let context = Context { partition_counts, notices, source_label, is_transient: !treatment.remembers };
+        let (partition_counts, notices, reader) = (&self.partition_counts, &mut self.notices, &mut self.reader);
+        let context = Context { partition_counts, notices, reader, read: &read, is_transient: !treatment.remembers };
         let outcome = match offsets.place(|| digest(seed)) {
             Ok(Placing::Met(verdict)) => Ok(verdict),
             Ok(placing) => {
@@ -185,7 +183,10 @@ impl<S: Store> Filter<S> {
             }
             Err(cause) => Err(cause),
         };
-        let outcome = outcome.inspect(|verdict| memory.partitions.all[partition].state.counters.count(verdict.reason));
+        if let Ok(verdict) = &outcome {
+            memory.partitions.all[partition].state.counters.count(verdict.reason);
+            self.notices.note(&reading.event, verdict.reason, self.reader.label());
+        }
         Ok(outcome.inspect_err(|_| self.rollback())?)
     }
 

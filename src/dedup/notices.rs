@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+use super::Reason;
+use crate::change::Event;
+
 /// Something that an operator should hear of.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -10,6 +13,8 @@ pub enum Notice {
     UnknownConnector(String),
     /// The state was written with other members ignored. Holds the old list.
     IgnoreChanged(String),
+    /// This source has begun another snapshot, whose rows pass. Given once for each source.
+    SnapshotAgain(String),
     /// A source's positions have gone back for good.
     Rewind {
         /// The source's log.
@@ -35,6 +40,12 @@ impl fmt::Display for Notice {
                 "the state was written with ignore set to [{stored}], which differs from now; \
                  repeats of the changes so far pass once more"
             ),
+            Self::SnapshotAgain(source) => {
+                write!(
+                    formatter,
+                    "{source:?} has started a snapshot again; its rows pass, and a sink may have had them"
+                )
+            }
             Self::Rewind { source, topic, partition } => {
                 write!(formatter, "the positions of {source:?} have rewound")?;
                 if let Some(partition) = partition {
@@ -51,12 +62,12 @@ impl fmt::Display for Notice {
 pub struct Notices {
     limit: usize,
     waiting: Vec<Notice>,
-    unknown_connectors: Vec<String>,
+    given_once: Vec<Notice>,
 }
 
 impl Notices {
     pub fn new(limit: usize) -> Self {
-        Self { limit, waiting: Vec::new(), unknown_connectors: Vec::new() }
+        Self { limit, waiting: Vec::new(), given_once: Vec::new() }
     }
 
     #[cold]
@@ -64,11 +75,21 @@ impl Notices {
         self.waiting.extend((self.waiting.len() < self.limit).then_some(notice));
     }
 
+    /// Gives the notice that a verdict calls for, if any. `source` names the record's source or its connector.
+    #[inline(always)]
+    pub fn note(&mut self, event: &Event, reason: Reason, source: &str) {
+        match (event, reason) {
+            (Event::UnknownConnector, _) => self.add_once(Notice::UnknownConnector(source.into())),
+            (Event::Change(_), Reason::Snapshot) => self.add_once(Notice::SnapshotAgain(source.into())),
+            _ => {}
+        }
+    }
+
     #[cold]
-    pub fn warn_of_connector(&mut self, name: &str) {
-        if self.unknown_connectors.len() < self.limit && !self.unknown_connectors.iter().any(|known| known == name) {
-            self.unknown_connectors.push(name.into());
-            self.add(Notice::UnknownConnector(name.into()));
+    fn add_once(&mut self, notice: Notice) {
+        if self.given_once.len() < self.limit && !self.given_once.contains(&notice) {
+            self.given_once.push(notice.clone());
+            self.add(notice);
         }
     }
 

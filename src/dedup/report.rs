@@ -76,3 +76,18 @@ pub struct PartitionStatus {
     /// Since its state began.
     pub counters: Counters,
 }
+
+/// How far back one partition's proof reached at the last commit.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Reach {
+    /// Empty if the records named none.
+    pub topic: String,
+    /// None if the records gave none.
+    pub partition: Option<u32>,
+    /// Its changes in the window and in the history.
+    pub changes: u64,
+    /// A source time from which on every change is among those, if the changes have times.
+    pub since_ms: Option<i64>,
+    /// Under `full`, further changes are kept by name, and are not counted.
+    pub has_archive: bool,
+}

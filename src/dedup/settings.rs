@@ -3,6 +3,7 @@
 use super::{Error, TimeRange};
 use crate::change::Identity;
 use crate::limits::{MAX_NAME_BYTES, MAX_WINDOW};
+use crate::store::HISTORY_ON_DISK;
 
 /// The number of changes that a filter remembers, unless told otherwise.
 pub const DEFAULT_WINDOW: u32 = 1_000_000;
@@ -13,12 +14,12 @@ pub const DEFAULT_REREAD_DEPTH: u32 = 250_000_000;
 /// What a filter drops.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Strategy {
-    /// A proven repeat of a change in the window.
+    /// A proven repeat of a change in the window, or in the history behind it.
     #[default]
     Window,
     /// A change below the highest position seen, and a repeat at it. **This loses changes that come out of order.**
     Ordered,
-    /// A proven repeat of any earlier change. What leaves the window goes to the store.
+    /// A proven repeat of any earlier change: the history has no bound.
     Full,
     /// As `Full` within the range, and as `Ordered` outside it.
     FullInRange(TimeRange),
@@ -63,7 +64,7 @@ impl Strategy {
         }
     }
 
-    /// Says whether changes that leave the window are kept in the store.
+    /// Says whether all that leaves the window is kept for good.
     pub fn archives(&self) -> bool {
         matches!(self, Self::Full | Self::FullInRange(_))
     }
@@ -110,6 +111,31 @@ pub enum Delivery {
     Replayed,
 }
 
+/// What is done with the records that pass.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Sink {
+    /// They are applied by key, so a repeat passes again wherever dropping it could leave an old row.
+    #[default]
+    Keyed,
+    /// They are only added up or sent on, so every proven repeat is dropped.
+    Append,
+}
+
+impl Sink {
+    /// Every kind of sink, after its name.
+    pub const ALL: [(&str, Self); 2] = [("keyed", Self::Keyed), ("append", Self::Append)];
+
+    /// Reads a name, in any case.
+    pub fn parse(name: &str) -> Option<Self> {
+        Self::ALL.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, sink)| sink)
+    }
+
+    /// Returns its name.
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].0
+    }
+}
+
 /// How a filter judges.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -120,6 +146,10 @@ pub struct Settings {
     pub strategy: Strategy,
     /// The number of changes held in memory, over all partitions.
     pub window: u32,
+    /// The number of changes that `window` keeps in the store behind those. None is the store's default.
+    pub history: Option<u64>,
+    /// What is done with the records that pass.
+    pub sink: Sink,
     /// The random, secret key of the fingerprints. Stored state keeps the seed that it began with.
     pub seed: [u64; 2],
     /// Even a MongoDB key may name several documents. No other key is ever taken to name one row.
@@ -141,6 +171,8 @@ pub struct Settings {
     pub frugal: bool,
     /// The host has no store and never commits, so under every strategy what leaves the window is forgotten.
     pub storeless: bool,
+    /// The state will not be opened again, so a commit stores only what has left the window.
+    pub scratch: bool,
 }
 
 impl Default for Settings {
@@ -149,6 +181,8 @@ impl Default for Settings {
             stream: "default".into(),
             strategy: Strategy::default(),
             window: DEFAULT_WINDOW,
+            history: None,
+            sink: Sink::default(),
             seed: [0; 2],
             keys_not_unique: false,
             partitions: None,
@@ -159,11 +193,22 @@ impl Default for Settings {
             identity: Identity::default(),
             frugal: false,
             storeless: false,
+            scratch: false,
         }
     }
 }
 
 impl Settings {
+    /// Returns the number of changes that are kept behind the window.
+    pub fn history_limit(&self) -> u64 {
+        match self.strategy {
+            _ if self.storeless => 0,
+            Strategy::Window => self.history.unwrap_or(HISTORY_ON_DISK),
+            Strategy::Full | Strategy::FullInRange(_) => u64::MAX,
+            Strategy::Ordered | Strategy::None => 0,
+        }
+    }
+
     /// Says what is wrong, if anything.
     pub fn check(&self) -> Result<(), Error> {
         if !(1..=MAX_WINDOW).contains(&self.window) {

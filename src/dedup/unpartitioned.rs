@@ -4,7 +4,7 @@ use super::history::by_key::{ByKey, Memory};
 use super::notices::Notices;
 use super::{Error, Notice, Reason, Settings, Strategy, rules};
 use crate::avro::Schemas;
-use crate::change::{Event, HashKey, Naming, Reader};
+use crate::change::{HashKey, Naming, Reader};
 use crate::record::Record;
 
 const MAX_NOTICES: usize = 16;
@@ -44,7 +44,7 @@ impl Filter {
     /// The most that the filter takes beside its window and its reader.
     pub const FIXED_BYTES: usize = 72 << 10;
 
-    /// Goes by the strategy, the window, the seed, the identity, `partitions` and `keys_not_unique`.
+    /// Goes by the strategy, the window, the seed, the identity, the sink, `partitions` and `keys_not_unique`.
     /// Dropped records count against the window.
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         settings.check()?;
@@ -52,7 +52,7 @@ impl Filter {
             settings: settings.clone(),
             naming: Naming { key: HashKey::new(settings.seed, ""), ..Naming::default() },
             reader: Reader::new(true, settings.identity.clone()),
-            memory: Memory::new(settings.window as usize, settings.partitions == Some(1)),
+            memory: Memory::new(settings.window as usize, settings.partitions == Some(1), settings.sink),
             notices: Notices::new(MAX_NOTICES),
         })
     }
@@ -84,9 +84,7 @@ impl Filter {
             let source = self.reader.label().into();
             self.notices.add(Notice::Rewind { source, topic: String::new(), partition: None });
         }
-        if matches!(reading.event, Event::UnknownConnector) {
-            self.notices.warn_of_connector(self.reader.label());
-        }
+        self.notices.note(&reading.event, verdict.reason, self.reader.label());
         verdict.reason
     }
 

@@ -35,21 +35,21 @@ reasons! {
     Twin = "twin",
     /// It has passed before, but a possible old copy has passed since, and the sink must catch up.
     InDoubt = "in-doubt",
-    /// It is older than what the filter remembers.
+    /// It is unknown, and older than the window.
     BeforeWindow = "before-window",
     /// It is unknown, yet a later change has passed.
     OutOfOrder = "out-of-order",
     /// More changes share its position than the window can count.
     VisitTooLong = "visit-too-long",
-    /// It has no key, so it may be the twin of a record on another partition.
+    /// It has no key, so it may be the twin or the copy of a record on another partition.
     NoKey = "no-key",
     /// It has no position, or no known operation.
     NoPosition = "no-position",
-    /// It is a snapshot's read without a position.
+    /// It is a snapshot's read without a position, or of a snapshot that has started again.
     Snapshot = "snapshot",
     /// It is a heartbeat.
     Heartbeat = "heartbeat",
-    /// It is a tombstone that follows no delete.
+    /// It is a tombstone or a flattened delete, and the record before it does not name it.
     LoneTombstone = "lone-tombstone",
     /// It cannot be read.
     Unreadable = "unreadable",

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use crate::change::{Identity, Locator};
-use crate::dedup::{Error, Settings};
+use crate::dedup::{Error, Settings, Sink};
 
 const MAX_SHOWN_BYTES: usize = 100;
 
@@ -54,6 +54,24 @@ const TABLE: &[Row] = &[
             identity.map(|new| it.identity = new).map_err(|cause| format!("other places ({cause})"))
         },
         get: |it| spell_places(it.identity.ignored()),
+    },
+    Row {
+        name: "sink",
+        needs_store: false,
+        set: |it, text| Sink::parse(text).map(|sink| it.sink = sink).ok_or("keyed or append".into()),
+        get: |it| it.sink.name().into(),
+    },
+    Row {
+        name: "history",
+        needs_store: true,
+        set: |it, text| number(text, 0..=u64::MAX).map(|changes| it.history = Some(changes)),
+        get: |it| it.history.map(|changes| changes.to_string()).unwrap_or_default(),
+    },
+    Row {
+        name: "scratch",
+        needs_store: true,
+        set: |it, text| switch(text).map(|is| it.scratch = is),
+        get: |it| it.scratch.to_string(),
     },
     Row {
         name: "reread-depth",

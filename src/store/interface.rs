@@ -3,7 +3,13 @@
 use super::key;
 
 /// The first byte of every value that this release writes.
-pub const FORMAT_VERSION: u8 = 2;
+pub const FORMAT_VERSION: u8 = 3;
+
+/// The number of changes kept behind the window, in a store on a disk.
+pub const HISTORY_ON_DISK: u64 = 20_000_000;
+
+/// The same in a store that is held in memory. It takes about as much there as the default window does.
+pub const HISTORY_IN_MEMORY: u64 = 2_000_000;
 
 /// A key and its value.
 pub type Pair = (Vec<u8>, Vec<u8>);
@@ -61,6 +67,11 @@ pub trait Store {
 
     /// Applies all the steps or, failing that, a leading part of them.
     fn write(&mut self, batch: Vec<Write>) -> Result<(), StoreError>;
+
+    /// Returns how many changes a filter keeps here behind its window, unless its settings say.
+    fn default_history(&self) -> u64 {
+        HISTORY_ON_DISK
+    }
 }
 
 impl<S: Store + ?Sized> Store for Box<S> {
@@ -74,6 +85,10 @@ impl<S: Store + ?Sized> Store for Box<S> {
 
     fn write(&mut self, batch: Vec<Write>) -> Result<(), StoreError> {
         (**self).write(batch)
+    }
+
+    fn default_history(&self) -> u64 {
+        (**self).default_history()
     }
 }
 

@@ -15,7 +15,11 @@ pub enum Space {
     Window = b'w',
     /// A chunk of the counts of a long visit.
     Visit = b'v',
-    /// What the `full` strategies keep of the changes that have left the window.
+    /// A chunk of a partition's history. Opening a state reads none.
+    History = b'h',
+    /// What stays in memory of a partition's history.
+    Index = b'i',
+    /// What the `full` strategies keep by name, for want of an address.
     Archive = b'a',
     /// A page of the digests of a partition's records.
     Ledger = b'l',

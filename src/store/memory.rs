@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
-use super::{Pair, Store, StoreError, Write};
+use super::{HISTORY_IN_MEMORY, Pair, Store, StoreError, Write};
 
 /// Keeps its pairs in memory.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -32,5 +32,9 @@ impl Store for MemoryStore {
             };
         }
         Ok(())
+    }
+
+    fn default_history(&self) -> u64 {
+        HISTORY_IN_MEMORY
     }
 }

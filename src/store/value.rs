@@ -67,6 +67,6 @@ mod tests {
 
     #[test]
     fn a_newer_format_is_named() {
-        assert_eq!(decode::<u8>(b"k", &[3, 0]), Err(StateError::UnknownVersion { key: "k".into(), version: 3 }));
+        assert_eq!(decode::<u8>(b"k", &[99, 0]), Err(StateError::UnknownVersion { key: "k".into(), version: 99 }));
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::Outcome;
-use floodmark::dedup::Counters;
+use floodmark::dedup::{Counters, Reason};
 
 const INTERVAL_MS: i64 = 60_000;
 /// A backlog goes through many minutes in a second, so time alone would bound nothing.
@@ -61,6 +61,9 @@ impl Summary {
         for (outcome, count) in counts.filter(|&(_, count)| count > 0) {
             _ = write!(line, " {}={count}", outcome.name());
         }
+        if self.judged.records(|reason| reason == Reason::InDoubt) > 0 {
+            line += "; if the sink only counts or notifies, setting sink to append drops those in doubt";
+        }
         line
     }
 }
@@ -68,7 +71,6 @@ impl Summary {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use floodmark::dedup::Reason;
 
     fn lines(records: i64, timestamp_ms: impl Fn(i64) -> Option<i64>) -> Vec<String> {
         let mut summary = Summary::new(false);

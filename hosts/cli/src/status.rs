@@ -1,14 +1,17 @@
 //! `floodmark status`.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use floodmark::watermarks::lines;
 use floodmark_common::report::{self, counted};
 use floodmark_common::state;
 use floodmark_host::Instance;
 use floodmark_host::coordinate::Position;
-use floodmark_host::dedup::{PartitionStatus, Reason};
+use floodmark_host::dedup::{PartitionStatus, Reach, Reason};
 use floodmark_host::stores::Access;
 use floodmark_host::view::ViewSummary;
+use jiff::Timestamp;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -31,10 +34,23 @@ pub struct Arguments {
     json: bool,
 }
 
+struct Partition {
+    coordinate: Option<String>,
+    status: PartitionStatus,
+    reach: Reach,
+}
+
 pub fn run(arguments: &Arguments) -> Result<()> {
     arguments.location.with_instance(Access::Read, |instance| {
         let (partitions, views) = (instance.status(state::STREAM)?, instance.views()?);
-        let partitions: Vec<_> = partitions.into_iter().map(|it| (coordinate(instance, &it), it)).collect();
+        let reaches = instance.reach(state::STREAM)?.into_iter().map(|it| ((it.topic.clone(), it.partition), it));
+        let mut reaches: HashMap<_, _> = reaches.collect();
+        // A running filter may commit to Redis between the two calls.
+        let describe = |status: PartitionStatus| {
+            let reach = reaches.remove(&(status.topic.clone(), status.partition))?;
+            Some(Partition { coordinate: coordinate(instance, &status), status, reach })
+        };
+        let partitions: Vec<_> = partitions.into_iter().filter_map(describe).collect();
         report::print(if arguments.json { as_json(&partitions, &views)? } else { as_text(&partitions, &views) })
     })
 }
@@ -47,14 +63,18 @@ fn coordinate(instance: &mut Instance, status: &PartitionStatus) -> Option<Strin
     coordinates.encode(&coordinate, COORDINATE_VERSION).ok()
 }
 
-fn as_text(partitions: &[(Option<String>, PartitionStatus)], views: &[ViewSummary]) -> String {
+fn as_text(partitions: &[Partition], views: &[ViewSummary]) -> String {
     let mut text = String::new();
-    for (_, it) in partitions {
+    for Partition { status: it, reach, .. } in partitions {
         let partition = it.partition.map(|number| format!(" partition {number}")).unwrap_or_default();
         let offset = it.last_offset.map(|offset| format!(" at offset {offset}")).unwrap_or_default();
         text += &format!("topic {:?}{partition}{offset}\n", it.topic);
         text += &format!("  strategy {}, {} of a window of {}", it.strategy.name(), it.remembered, it.window);
         text.extend(it.sources.iter().map(|source| format!(", source {source:?}")));
+        text += &format!("\n  proof reaches back {}", counted(reach.changes, "change"));
+        let since = reach.since_ms.and_then(|time_ms| Timestamp::from_millisecond(time_ms).ok());
+        text.extend(since.map(|time| format!(", to source time {time}")));
+        text += if reach.has_archive { ", and through an archive" } else { "" };
         text += &format!("\n  {}\n", report::summary(&it.counters).replace('\n', "\n  "));
     }
     for view in views {
@@ -68,7 +88,7 @@ fn as_text(partitions: &[(Option<String>, PartitionStatus)], views: &[ViewSummar
     if text.is_empty() { "the state is empty\n".into() } else { text }
 }
 
-fn as_json(partitions: &[(Option<String>, PartitionStatus)], views: &[ViewSummary]) -> Result<String> {
+fn as_json(partitions: &[Partition], views: &[ViewSummary]) -> Result<String> {
     #[derive(serde::Serialize)]
     struct Status<'a> {
         partitions: Vec<Value>,
@@ -84,7 +104,7 @@ fn as_json(partitions: &[(Option<String>, PartitionStatus)], views: &[ViewSummar
         oldest_partition: Option<Box<RawValue>>,
     }
 
-    let partition = |(coordinate, it): &(Option<String>, PartitionStatus)| {
+    let partition = |Partition { coordinate, status: it, reach }: &Partition| {
         json!({
             "topic": it.topic,
             "partition": it.partition,
@@ -93,6 +113,7 @@ fn as_json(partitions: &[(Option<String>, PartitionStatus)], views: &[ViewSummar
             "strategy": it.strategy.name(),
             "window": it.window,
             "remembered": it.remembered,
+            "reach": {"changes": reach.changes, "source_ts_ms": reach.since_ms, "archive": reach.has_archive},
             "sources": it.sources,
             "records": it.counters.records(|_| true),
             "passed": it.counters.records(Reason::passes),

@@ -3,7 +3,7 @@
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 use floodmark::limits::MAX_WINDOW;
-use floodmark_host::dedup::{DEFAULT_WINDOW, Identity, Locator, Settings, Strategy};
+use floodmark_host::dedup::{DEFAULT_WINDOW, Identity, Locator, Settings, Sink, Strategy};
 
 use crate::wrong_usage::WrongUsage;
 
@@ -13,7 +13,7 @@ use crate::wrong_usage::WrongUsage;
 pub struct FilterArguments {
     /// What to drop
     ///
-    /// window: a proven repeat of one of the last N changes.
+    /// window: a proven repeat of a change in the window or the history.
     /// full: a proven repeat of any earlier change; the state grows.
     /// ordered: whatever lies below the highest position seen; THIS LOSES CHANGES that come out of order.
     /// full-in-range: as full from --start to --end, and as ordered outside.
@@ -25,6 +25,20 @@ pub struct FilterArguments {
     /// How many changes to hold in memory, over all partitions
     #[arg(long, value_name = "N", default_value_t = DEFAULT_WINDOW, value_parser = window, allow_negative_numbers = true)]
     window: u32,
+
+    /// How many more changes to keep in the state, at 20 bytes each; 0 for none [default: 20000000, in Redis 2000000]
+    ///
+    /// A replay is dropped if it is no longer than the window and the history together.
+    #[arg(long, value_name = "N", value_parser = history, allow_negative_numbers = true)]
+    history: Option<u64>,
+
+    /// What is done with the output
+    ///
+    /// keyed: it is applied by key, so a repeat passes again wherever dropping it could leave an old row.
+    /// append: it is only counted, summed or sent on, so those repeats are dropped too.
+    #[arg(long, value_name = "KIND", default_value = "keyed", verbatim_doc_comment, ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(Sink::ALL.map(|(name, _)| name)))]
+    sink: String,
 
     /// Where the range of full-in-range starts, in broker time; UTC unless it names an offset
     #[arg(long, value_name = "TIME")]
@@ -65,7 +79,11 @@ impl FilterArguments {
         let [start, end, pad_start] = [&self.start, &self.end, &self.pad_start].map(Option::as_deref);
         let mut settings = Settings::default();
         settings.strategy = Strategy::parse(&self.strategy, start, end, pad_start).map_err(WrongUsage::from_error)?;
-        settings.window = self.window;
+        if self.history.is_some() && settings.strategy != Strategy::Window {
+            return Err(WrongUsage(format!("--history belongs to the strategy window, not to {}", self.strategy)));
+        }
+        (settings.window, settings.history) = (self.window, self.history);
+        settings.sink = Sink::parse(&self.sink).unwrap_or_default();
         settings.keys_not_unique = self.keys_not_unique;
         let identity = Identity::new(self.position.clone(), self.event_id.clone());
         settings.identity = identity.and_then(|it| it.ignoring(self.ignore.clone())).map_err(WrongUsage)?;
@@ -80,4 +98,8 @@ fn locator(text: &str) -> Result<Locator, String> {
 fn window(text: &str) -> Result<u32, String> {
     let size = text.trim().replace('_', "").parse().ok().filter(|size| (1..=MAX_WINDOW).contains(size));
     size.ok_or_else(|| format!("the window is a whole number of changes, from 1 to {MAX_WINDOW}"))
+}
+
+fn history(text: &str) -> Result<u64, String> {
+    text.trim().replace('_', "").parse().map_err(|_| "the history is a whole number of changes, or 0 for none".into())
 }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result};
-use floodmark_host::dedup::{Counters, Reason, Strategy};
+use floodmark_host::dedup::{Counters, Reason, Sink, Strategy};
 
 use crate::{escape, passwords};
 
@@ -85,6 +85,14 @@ pub fn summary(counters: &Counters) -> String {
         }
     }
     text
+}
+
+/// The same at the end of a run, with the way to drop what has passed in doubt.
+pub fn closing_summary(counters: &Counters, sink: Sink) -> String {
+    const HINT: &str =
+        "\nhint: if the sink only counts or notifies, --sink append drops the repeats that passed as in-doubt";
+    let has_hint = sink == Sink::Keyed && counters.records(|reason| reason == Reason::InDoubt) > 0;
+    summary(counters) + if has_hint { HINT } else { "" }
 }
 
 /// Spells a number with its noun, such as "2 records".

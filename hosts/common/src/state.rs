@@ -3,9 +3,9 @@
 use std::env;
 use std::os::unix::ffi::OsStrExt;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use floodmark_host::dedup::Settings;
-use floodmark_host::stores::{self, Access, MemoryStore, RedbStore, Store};
+use floodmark_host::stores::{self, Access, MemoryStore, RedbStore, Store, StoreError};
 use floodmark_host::{Component, DEFAULT_MEMORY_LIMIT_BYTES, Error, Filter, Instance};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 
@@ -51,10 +51,9 @@ fn with_password(location: &str) -> Option<String> {
 }
 
 /// Returns a store in a file that ends with the process.
-pub fn temporary() -> Result<RedbStore> {
-    // The directory goes at once, and the open file lives on without a name.
-    let directory = tempfile::tempdir().context("cannot make a temporary file; set TMPDIR")?;
-    Ok(RedbStore::open(directory.path().join("scratch"))?)
+pub fn temporary() -> Result<RedbStore, StoreError> {
+    let failure = |cause| StoreError(format!("cannot make a temporary file: {cause}; set TMPDIR"));
+    RedbStore::temporary(tempfile::tempfile().map_err(failure)?)
 }
 
 /// Adds the state's name to an error about its contents. The component does not know the name.

@@ -63,10 +63,17 @@ impl Address {
         let name = self.state_topic.clone().map_or_else(default, Ok);
         name.map_err(|cause| WrongUsage(format!("{cause}\n  pass --state-topic, or another --group")).into())
     }
+
+    /// Returns the name of the topic that holds the group's history.
+    pub fn history_topic(&self) -> Result<String> {
+        let name = names::topic_name(&(self.state_topic()? + names::HISTORY_SUFFIX));
+        name.map_err(|cause| WrongUsage(format!("{cause}\n  pass a shorter --state-topic")).into())
+    }
 }
 
 pub struct Cluster {
     pub group: String,
+    pub history_topic: String,
     config: ClientConfig,
     /// A consumer that reads no records, and sees each partition's true end, past any open transaction.
     probe: BaseConsumer<LastConnectionError>,
@@ -100,7 +107,7 @@ impl Cluster {
             .set("isolation.level", "read_uncommitted")
             .create_with_context(LastConnectionError::default());
         let probe = probe.context("the client settings do not work")?;
-        let cluster = Self { group: address.group.clone(), config, probe };
+        let cluster = Self { group: address.group.clone(), history_topic: address.history_topic()?, config, probe };
 
         let (state_topic, began) = (address.state_topic()?, Instant::now());
         while cluster.probe.fetch_metadata(Some(&state_topic), REQUEST_TIMEOUT / 5).is_err() {

@@ -7,9 +7,10 @@ use floodmark_host::Instance;
 use floodmark_host::stores::{Access, MemoryStore};
 
 use crate::cluster::{Address, Cluster};
+use crate::history_topic::Chunks;
 use crate::mirror::Mirror;
 use crate::setback;
-use crate::state_topic::StateTopic;
+use crate::state_topic::{StateTopic, StateTopics};
 use crate::writer::Writer;
 
 const WRITES_PER_TRANSACTION: usize = 100_000;
@@ -33,12 +34,13 @@ pub fn with_instance<T>(address: &Address, access: Access, work: impl FnOnce(&mu
         check_is_idle()?;
         let mut copy = MemoryStore::default();
         topic.copy(&cluster, &mut copy, |key| access != Access::Read || key.starts_with(&[Space::Partition as u8]))?;
-        let (mirror, unsent) = Mirror::over(Box::new(copy));
+        let (mirror, link) = Mirror::over(Box::new(copy), Chunks::new(&cluster));
         let outcome = work(&mut state::start(mirror)?)?;
-        for writes in unsent.take().chunks(WRITES_PER_TRANSACTION) {
+        let topics = StateTopics::beside(&cluster, topic)?;
+        for writes in link.take_unsent().chunks(WRITES_PER_TRANSACTION) {
             let writer = Writer::start(&cluster)?;
             writer.begin()?;
-            writer.send_state(&topic, writes)?;
+            writer.send_state(&topics, writes)?;
             // A relay that joins after this check waits for the transaction, since its writes are in the log.
             writer.flush().and_then(|()| check_is_idle())?;
             writer.commit()?;

@@ -7,6 +7,7 @@ mod admin;
 mod arguments;
 mod cluster;
 mod group;
+mod history_topic;
 mod http;
 mod inspect;
 mod metrics;

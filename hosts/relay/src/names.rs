@@ -3,6 +3,9 @@
 /// The topic of the register, which lists what all relays write.
 pub const REGISTER_TOPIC: &str = "__floodmark_outputs";
 
+/// What a history topic's name adds to its state topic's.
+pub const HISTORY_SUFFIX: &str = "-history";
+
 const MAX_TOPIC_BYTES: usize = 249;
 
 /// Returns `text` if Kafka allows it as a topic's name.

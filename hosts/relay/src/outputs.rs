@@ -30,7 +30,7 @@ pub fn prepare(relay: &Relay, inputs: &Inputs) -> Result<ShorterLives> {
             need.partitions
         );
     }
-    enter_in_register(relay, needs.keys().chain([&relay.state_topic]))?;
+    enter_in_register(relay, needs.keys().chain([&relay.state_topic, &cluster.history_topic]))?;
     let settings = admin::settings(cluster, inputs.keys().chain(outputs.keys()))?;
     for (name, need) in &needs {
         let partitions = match outputs.get(name) {

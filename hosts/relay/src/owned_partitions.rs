@@ -7,13 +7,15 @@ use anyhow::{Result, anyhow, bail};
 use floodmark_common::report::{self, Warnings, counted};
 use floodmark_common::state;
 use floodmark_host::dedup::Verdict;
+use floodmark_host::stores::Store;
 use floodmark_host::{Batch, Filter};
 use rdkafka::consumer::ConsumerGroupMetadata;
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Timestamp};
 
 use crate::group::Assignment;
-use crate::mirror::{Mirror, Unsent};
+use crate::history_topic::Chunks;
+use crate::mirror::{Link, Mirror};
 use crate::records::{self, Incoming};
 use crate::session::Session;
 use crate::setback::Setback;
@@ -31,7 +33,7 @@ pub struct OwnedPartitions<'a> {
     writer: Writer,
     points: ResumePoints,
     filter: Filter,
-    unsent: Unsent,
+    link: Link,
     batch: Batch,
     warnings: Warnings,
     published: Published,
@@ -53,8 +55,13 @@ impl<'a> OwnedPartitions<'a> {
         }
         let (began, writer) = (Instant::now(), Writer::start(&session.relay.cluster)?);
         let (store, points) = takeover::take_over(session, &writer, &assignment)?;
-        let (mirror, unsent) = Mirror::over(store);
-        let mut filter = state::open_filter(mirror, session.relay.settings.clone())?;
+        let (store, link): (Box<dyn Store + Send>, _) = if session.relay.is_dry_run {
+            (store, Link::default())
+        } else {
+            let (mirror, link) = Mirror::over(store, Chunks::new(&session.relay.cluster));
+            (Box::new(mirror), link)
+        };
+        let mut filter = state::open_filter(store, session.relay.settings.clone())?;
         for topic in points.keys().map(|(topic, _)| topic).collect::<BTreeSet<_>>() {
             filter.set_partition_count(topic, session.input(topic)?.partitions.try_into()?)?;
         }
@@ -68,7 +75,7 @@ impl<'a> OwnedPartitions<'a> {
         ));
         let published = Published { at: began, replays: stats.counters.replays, rewinds: stats.counters.rewinds };
         let (batch, warnings) = Default::default();
-        Ok(Some(Self { session, fence: assignment.fence, writer, points, filter, unsent, batch, warnings, published }))
+        Ok(Some(Self { session, fence: assignment.fence, writer, points, filter, link, batch, warnings, published }))
     }
 
     pub fn relay(&mut self, records: &[BorrowedMessage<'_>]) -> Result<()> {
@@ -158,7 +165,8 @@ impl<'a> OwnedPartitions<'a> {
         let mut verdicts = Vec::with_capacity(records.len());
         for records in records.chunks(RECORDS_PER_CALL) {
             records::pack(records, &mut self.batch);
-            verdicts.extend(self.session.relay.schemas.borrow_mut().judge(&mut self.filter, &self.batch)?);
+            let judged = self.session.relay.schemas.borrow_mut().judge(&mut self.filter, &self.batch);
+            verdicts.extend(judged.map_err(|error| self.link.cause_of(error))?);
         }
         for notice in self.filter.take_notices()? {
             self.warnings.warn(&format!("{} {}", notice.kind, notice.subject), notice.message);
@@ -193,7 +201,8 @@ impl<'a> OwnedPartitions<'a> {
         }
         self.filter.commit(None)?;
         let points = moved.iter().map(|partition| (partition, &self.points[partition]));
-        self.writer.commit_with(self.session.state_topic.as_ref(), &self.unsent.take(), points, &self.fence)
+        let (topics, state) = (self.session.state_topics.as_ref(), self.link.take_unsent());
+        self.writer.commit_with(topics, &state, points, &self.fence).map(|pointers| self.link.place_chunks(pointers))
     }
 
     fn count(&self, records: &[Incoming<'_>], verdicts: &[Verdict]) {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use floodmark_common::WrongUsage;
 use regex::Regex;
 
-use crate::names::{REGISTER_TOPIC, topic_name};
+use crate::names::{HISTORY_SUFFIX, REGISTER_TOPIC, topic_name};
 
 const PLACEHOLDER: &str = "{topic}";
 const INTERNAL: [&str; 4] = ["__consumer_offsets", "__transaction_state", "__share_group_state", REGISTER_TOPIC];
@@ -57,12 +57,13 @@ impl Route {
     ) -> Result<Self, WrongUsage> {
         let Selection { named, patterns } = from;
         let route = Self { named, patterns, excluded, output, dropped, state_topic: state_topic.into() };
-        let is_shared = |it: &Template| it.0 == route.output.0 || it.0 == state_topic;
-        if route.output.0 == state_topic || route.dropped.as_ref().is_some_and(is_shared) {
+        let is_shared = |it: &Template| it.0 == route.output.0 || route.holds_state(&it.0);
+        if route.holds_state(&route.output.0) || route.dropped.as_ref().is_some_and(is_shared) {
             return Err(WrongUsage("--to, --dropped and --state-topic must name different topics".into()));
         }
         let writes = |topic: &&String| {
-            *topic == state_topic || route.templates().any(|it| route.named.iter().any(|from| it.fill(from) == **topic))
+            route.holds_state(topic)
+                || route.templates().any(|it| route.named.iter().any(|from| it.fill(from) == **topic))
         };
         match route.named.iter().find(writes) {
             Some(topic) => Err(WrongUsage(format!("the relay would both read and write the topic {topic}"))),
@@ -76,10 +77,15 @@ impl Route {
 
     /// Says whether a pattern takes this topic. No pattern takes a topic that this relay might write, or any group's state.
     pub fn matches(&self, topic: &str) -> bool {
-        let is_state = topic == self.state_topic || topic.starts_with("floodmark-") && topic.ends_with("-state");
+        let stem = topic.strip_suffix(HISTORY_SUFFIX).unwrap_or(topic);
+        let is_state = self.holds_state(topic) || stem.starts_with("floodmark-") && stem.ends_with("-state");
         let is_written = is_state || self.templates().any(|it| it.could_give(topic));
         let is_left_out = is_written || INTERNAL.contains(&topic) || self.excluded.holds(topic);
         !is_left_out && self.patterns.iter().any(|it| it.is_match(topic))
+    }
+
+    fn holds_state(&self, topic: &str) -> bool {
+        topic.strip_prefix(&self.state_topic).is_some_and(|rest| rest.is_empty() || rest == HISTORY_SUFFIX)
     }
 
     fn templates(&self) -> impl Iterator<Item = &Template> {
@@ -121,15 +127,15 @@ mod tests {
     #[test]
     fn a_pattern_never_takes_what_the_relay_writes() {
         let route = route("^.{1,99}", "{topic}.clean").unwrap();
-        let topics = ["orders", "orders.clean", "drops", "state", "__consumer_offsets"];
-        assert_eq!(topics.map(|topic| route.matches(topic)), [true, false, false, false, false]);
+        let topics = ["orders", "orders.clean", "drops", "state", "state-history", "__consumer_offsets"];
+        assert_eq!(topics.map(|topic| route.matches(topic)), [true, false, false, false, false, false]);
     }
 
     #[test]
     fn nor_what_is_excluded_or_any_groups_state() {
         let route = route("^.", "{topic}.clean").unwrap();
-        let topics = ["xy", "y", "tmp.a", "floodmark-other-state", REGISTER_TOPIC];
-        assert_eq!(topics.map(|topic| route.matches(topic)), [true, false, false, false, false]);
+        let topics = ["xy", "y", "tmp.a", "floodmark-other-state", "floodmark-a-state-history", REGISTER_TOPIC];
+        assert_eq!(topics.map(|topic| route.matches(topic)), [true, false, false, false, false, false]);
     }
 
     #[test]

@@ -26,7 +26,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let dry_run =
         if relay.is_dry_run { "dry run: all records were written and no state was stored; else " } else { "" };
-    report::say(format_args!("{dry_run}{}", report::summary(&relay.metrics.update(|figures| figures.totals()))));
+    let totals = relay.metrics.update(|figures| figures.totals());
+    report::say(format_args!("{dry_run}{}", report::closing_summary(&totals, relay.settings.sink)));
     Ok(())
 }
 

@@ -9,7 +9,7 @@ use crate::native::Topic;
 use crate::outputs::{self, ShorterLives};
 use crate::relay::Relay;
 use crate::setback::Setback;
-use crate::state_topic::StateTopic;
+use crate::state_topic::StateTopics;
 use crate::topics::{self, Inputs};
 
 pub struct Session<'a> {
@@ -17,7 +17,7 @@ pub struct Session<'a> {
     pub inputs: Inputs,
     pub shorter_lives: ShorterLives,
     /// None in a dry run.
-    pub state_topic: Option<StateTopic>,
+    pub state_topics: Option<StateTopics>,
     pub member: Member,
 }
 
@@ -29,11 +29,13 @@ impl<'a> Session<'a> {
             report::say("warning: there is no input topic; waiting for one");
         }
         let shorter_lives = outputs::prepare(relay, &inputs)?;
-        let state_topic = (!relay.is_dry_run).then(|| StateTopic::find_or_create(cluster, &relay.state_topic));
+        let keeps_history = relay.settings.history_limit() > 0;
+        let state_topics =
+            (!relay.is_dry_run).then(|| StateTopics::find_or_create(cluster, &relay.state_topic, keeps_history));
         Ok(Self {
             relay,
             shorter_lives,
-            state_topic: state_topic.transpose()?,
+            state_topics: state_topics.transpose()?,
             member: Member::join(cluster, &inputs)?,
             inputs,
         })

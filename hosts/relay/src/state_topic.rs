@@ -13,17 +13,44 @@ use rdkafka::consumer::BaseConsumer;
 use rdkafka::{Message, Offset};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::admin;
 use crate::cluster::{self, Cluster, Partition, REQUEST_TIMEOUT};
 use crate::reader::Reader;
+use crate::{admin, setback};
 
 const PARTITIONS: i32 = 8;
 
 /// Only closed segments are compacted, so small ones keep a restore short.
-const SETTINGS: [(&str, &str); 2] = [("cleanup.policy", "compact"), ("segment.bytes", "16777216")];
+const STATE_SEGMENT_BYTES: &str = "16777216";
+const HISTORY_SEGMENT_BYTES: &str = "67108864";
 
 const WRITES_PER_PAGE: usize = 1_000;
 const PAUSE: Duration = Duration::from_millis(50);
+
+/// A group's state topic and, unless the group keeps no history, its history topic.
+pub struct StateTopics {
+    pub state: StateTopic,
+    pub history: Option<StateTopic>,
+}
+
+impl StateTopics {
+    /// A history that is no longer wanted is still found, so that its chunks can be deleted.
+    pub fn find_or_create(cluster: &Cluster, state: &String, keeps_history: bool) -> Result<Self> {
+        let state = StateTopic::find_or_create(cluster, state, STATE_SEGMENT_BYTES)?;
+        if !keeps_history {
+            return Self::beside(cluster, state);
+        }
+        let history = StateTopic::find_or_create(cluster, &cluster.history_topic, HISTORY_SEGMENT_BYTES);
+        Ok(Self { state, history: Some(history.context("the history needs a topic, unless you pass --history 0")?) })
+    }
+
+    /// A user who keeps no history needs no right to that topic.
+    pub fn beside(cluster: &Cluster, state: StateTopic) -> Result<Self> {
+        match StateTopic::find(cluster, &cluster.history_topic) {
+            Err(error) if setback::is_denial(&error) => Ok(Self { state, history: None }),
+            history => Ok(Self { state, history: history? }),
+        }
+    }
+}
 
 pub struct StateTopic {
     pub name: String,
@@ -35,9 +62,10 @@ impl StateTopic {
         Ok(cluster.describe([name])?.remove(name).map(|it| Self { name: name.clone(), partitions: it.partitions }))
     }
 
-    pub fn find_or_create(cluster: &Cluster, name: &String) -> Result<Self> {
+    fn find_or_create(cluster: &Cluster, name: &String, segment_bytes: &str) -> Result<Self> {
         let Some(topic) = Self::find(cluster, name)? else {
-            let partitions = admin::create(cluster, name, PARTITIONS, &SETTINGS)?.partitions;
+            let settings = [("cleanup.policy", "compact"), ("segment.bytes", segment_bytes)];
+            let partitions = admin::create(cluster, name, PARTITIONS, &settings)?.partitions;
             return Ok(Self { name: name.clone(), partitions });
         };
         match admin::settings(cluster, [name])?.get(name).and_then(|settings| settings.get("cleanup.policy")) {

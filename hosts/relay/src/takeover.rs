@@ -30,8 +30,8 @@ pub fn take_over(
     } else {
         Box::new(MemoryStore::default())
     };
-    if let Some(topic) = &session.state_topic {
-        topic.restore(&relay.cluster, partitions, &mut store)?;
+    if let Some(topics) = &session.state_topics {
+        topics.state.restore(&relay.cluster, partitions, &mut store)?;
     }
     let mut instance = state::start(store)?;
     let judged = instance.status(state::STREAM)?.into_iter();
@@ -88,7 +88,7 @@ fn forget(
             page.into_iter().filter(|it| is_owned_by(&it.0, stale)).map(|it| (it.0, None)).collect();
         let moved = points.iter().filter(|(partition, _)| stale.contains(partition));
         writer.begin()?;
-        writer.commit_with(session.state_topic.as_ref(), &deletes, moved, &assignment.fence)?;
+        writer.commit_with(session.state_topics.as_ref(), &deletes, moved, &assignment.fence)?;
         store.write(deletes)?;
         let Some(next) = next else { return Ok(()) };
         start = next;

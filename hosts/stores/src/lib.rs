@@ -9,7 +9,7 @@ mod redb;
 #[cfg(feature = "redis")]
 mod redis;
 
-pub use floodmark::store::{MemoryStore, Pair, Store, StoreError, Write};
+pub use floodmark::store::{HISTORY_IN_MEMORY, HISTORY_ON_DISK, MemoryStore, Pair, Store, StoreError, Write};
 
 pub use self::access::Access;
 pub use self::location::{display_name, is_url, open};

@@ -2,8 +2,8 @@
 
 use crate::bindings::exports::floodmark::cdc::dedup as wit;
 use crate::dedup::{
-    Counters, Decoded, Delivery, Operation, Original, PartitionStatus, Position, Reason, Settings, Strategy, TimeRange,
-    Verdict,
+    Counters, Decoded, Delivery, Operation, Original, PartitionStatus, Position, Reach, Reason, Settings, Strategy,
+    TimeRange, Verdict,
 };
 use crate::{Error, Record};
 
@@ -100,5 +100,11 @@ impl TryFrom<wit::PartitionStatus> for PartitionStatus {
         };
         let wit::PartitionStatus { topic, partition, last_offset, window, sources, remembered, counters, .. } = status;
         Ok(Self { topic, partition, last_offset, strategy, window, sources, remembered, counters: counters.into() })
+    }
+}
+
+impl From<wit::PartitionReach> for Reach {
+    fn from(wit::PartitionReach { topic, partition, changes, since_ms, has_archive }: wit::PartitionReach) -> Self {
+        Self { topic, partition, changes, since_ms, has_archive }
     }
 }

@@ -32,6 +32,7 @@ impl Filter {
             let draw = || getrandom::u64().map_err(|cause| Error::Runtime(format!("no random seed: {cause}")));
             settings.seed = [draw()?, draw()?];
         }
+        settings.history.get_or_insert(instance.default_history());
         let (named, settings) = (named::settings::list(&settings), settings.into());
         let handle = instance.call(|exports, sandbox| {
             exports.floodmark_cdc_dedup().filter().call_open_with(sandbox, &settings, &named)

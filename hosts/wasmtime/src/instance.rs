@@ -1,6 +1,6 @@
 //! One running copy of the component, with its store and its limit on memory.
 
-use floodmark::dedup::PartitionStatus;
+use floodmark::dedup::{PartitionStatus, Reach};
 use floodmark_stores::Store;
 
 use crate::bindings::Floodmark;
@@ -57,6 +57,12 @@ impl Instance {
         partitions.into_iter().map(TryInto::try_into).collect()
     }
 
+    /// Returns how far back each partition's proof reached at its last commit, in the same order.
+    pub fn reach(&mut self, stream: &str) -> Result<Vec<Reach>, Error> {
+        let partitions = self.call(|exports, sandbox| exports.floodmark_cdc_dedup().call_reach(sandbox, stream))??;
+        Ok(partitions.into_iter().map(Into::into).collect())
+    }
+
     /// Returns the last bookmark that was committed for a stream.
     pub fn bookmark(&mut self, stream: &str) -> Result<Option<Vec<u8>>, Error> {
         Ok(self.call(|exports, sandbox| exports.floodmark_cdc_dedup().call_bookmark(sandbox, stream))??)
@@ -75,6 +81,10 @@ impl Instance {
     /// Stops the component, and returns its store.
     pub fn into_store(self) -> Box<dyn Store + Send> {
         self.sandbox.into_data().store
+    }
+
+    pub(crate) fn default_history(&self) -> u64 {
+        self.sandbox.data().store.default_history()
     }
 
     pub(crate) fn call<T>(

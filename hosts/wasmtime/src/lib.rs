@@ -49,8 +49,8 @@ pub use watermarks::View;
 pub mod dedup {
     pub use floodmark::change::{Decoded, Identity, Locator, Operation, Position};
     pub use floodmark::dedup::{
-        Counters, DEFAULT_REREAD_DEPTH, DEFAULT_WINDOW, Delivery, Original, PartitionStatus, Reason, Settings, Stats,
-        Strategy, TimeRange, Verdict,
+        Counters, DEFAULT_REREAD_DEPTH, DEFAULT_WINDOW, Delivery, Original, PartitionStatus, Reach, Reason, Settings,
+        Sink, Stats, Strategy, TimeRange, Verdict,
     };
 }
 

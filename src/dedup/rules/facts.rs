@@ -16,6 +16,8 @@ pub enum Subject<'a> {
     },
     /// The tombstone of this delete.
     Tombstone(&'a Delete),
+    /// A delete that has only a key, after this record.
+    BareDelete(Predecessor),
     Marker(Fingerprint),
     Event(&'a Identified),
     /// Nothing names the record, for this reason.
@@ -49,6 +51,8 @@ pub struct Earlier {
     pub name: Fingerprint,
     pub passed_at: Clock,
     pub was_doubtful: bool,
+    /// No move up has ended that doubt.
+    pub is_still_doubtful: bool,
     /// The original has the offset of the record in hand, so its output may have been lost.
     pub is_this_record: bool,
     /// The original has a later offset than the record in hand, which is then no copy of it.
@@ -57,6 +61,8 @@ pub struct Earlier {
     pub has_doubt_since: bool,
     /// A doubt that reaches beyond one row has come since.
     pub is_doubted: bool,
+    /// Records have gone by unseen since, so the record in hand may be a twin whose count is too low.
+    pub may_be_miscounted: bool,
     /// Only a truncate's original can be on another partition.
     pub is_elsewhere: bool,
     /// The key may have records on other partitions.
@@ -81,6 +87,13 @@ pub struct RowHistory {
     pub doubt: Doubt,
     /// That record has come in the present visit too, so the record in hand follows it.
     pub is_in_visit: bool,
+}
+
+impl RowHistory {
+    /// Stands for a row of which only this is known: it may have passed as late as `passed_at`.
+    pub fn vague(passed_at: Clock, doubt: Doubt) -> Self {
+        Self { passed_at, name: Fingerprint::default(), highest: None, doubt, is_in_visit: false }
+    }
 }
 
 /// Where a change that the history does not know has come.
@@ -114,6 +127,13 @@ pub struct Delete {
     pub fate: Fate,
     /// The partition is still at the delete's position.
     pub is_in_visit: bool,
+}
+
+/// The record just before the one in hand in its partition, which the same run has sent, and which has a name.
+#[derive(Debug, Clone, Copy)]
+pub struct Predecessor {
+    /// It was an undoubted new change, or a bare delete after one.
+    pub was_new: bool,
 }
 
 /// What became of a delete.

@@ -1,19 +1,22 @@
 //! The questions that the rules ask of a memory.
 
 use super::decision::Decision;
-use super::facts::{AgainstMark, Arrival, Delete, Earlier, Occurrence, RowHistory, Spread, Subject};
+use super::facts::{AgainstMark, Arrival, Delete, Earlier, Occurrence, Predecessor, RowHistory, Spread, Subject};
 use crate::change::Change;
 use crate::dedup::Reason;
 
 /// A memory, opened at one record. It gives facts, and decides nothing.
 ///
-/// The judge calls `take_delete`, then `enter`, then any of the questions, and last `record`. A history that is not
+/// The judge calls `take_delete`, then `enter`, then the other questions, and `record`. Only the last two
+/// questions come after that. A history that is not
 /// sure of a fact gives the answer that lets the record pass.
 pub trait History {
     type Error;
 
     /// Returns the key's last record, if that was a delete. Any next record for the key ends the wait for a tombstone.
     fn take_delete(&mut self) -> Option<Delete>;
+
+    fn predecessor(&self) -> Option<Predecessor>;
 
     /// Says whether the record is known to follow all that its partition has had.
     fn is_onward(&self) -> bool;
@@ -44,4 +47,10 @@ pub trait History {
     fn run_is_behind(&self, run: Option<u64>) -> bool;
 
     fn record(&mut self, subject: &Subject<'_>, decision: &Decision);
+
+    /// Says whether a new change without a key may have passed on another partition.
+    fn may_be_dealt_elsewhere(&mut self, change: &Change) -> bool;
+
+    /// Takes note of a snapshot's read, and says whether its source has shown another snapshot before.
+    fn is_snapshot_again(&mut self, read: &Change) -> bool;
 }

@@ -4,7 +4,7 @@ use super::decision::Decision;
 use super::facts::{Delete, Earlier, Fate, Subject};
 use super::history::History;
 use super::marks::{self, Ruling};
-use super::{changes, doubt, events, keyless, markers, tombstones, truncates, twins};
+use super::{bare_deletes, changes, doubt, events, keyless, markers, sinks, snapshots, tombstones, truncates, twins};
 use crate::change::{Change, Event, Operation, Reading};
 use crate::dedup::{Reason, Settings, Verdict};
 
@@ -19,44 +19,68 @@ pub fn judge<H: History>(
     let delete = history.take_delete();
     let subject = match subject_of(&reading.event, delete.as_ref()) {
         Subject::Unnamed(Reason::Heartbeat) => return Ok(Reason::Heartbeat.into()),
-        // No replay brings a snapshot's read again, so only a reader that goes back can make it an old copy.
-        Subject::Unnamed(Reason::Snapshot) if history.is_onward() => return Ok(Reason::Snapshot.into()),
+        lone @ Subject::Unnamed(Reason::LoneTombstone) => history.predecessor().map_or(lone, Subject::BareDelete),
         subject => subject,
     };
     let has_key = reading.row.is_some();
     let decision = match (history.enter(&subject), subject) {
+        (Ok(()), Subject::Unnamed(Reason::Snapshot)) if history.is_onward() => snapshots::read(history.row()?),
         (Err(reason), _) | (_, Subject::Unnamed(reason)) => doubt::unnamed(reason, history.row()?),
         (_, Subject::Change { change, .. }) if drops_below_mark && is_below_mark(history, change) => {
             Decision::below_mark()
         }
-        (_, Subject::Change { change, .. }) if change.is_truncate() => {
-            truncates::decide(history.earlier(&subject)?, history.arrival(change), history.spread())
-        }
+        (_, Subject::Change { change, .. }) if change.is_truncate() => match history.earlier(&subject)? {
+            Some(earlier) if sinks::ignores_doubt(&earlier, settings) && !earlier.is_this_record => {
+                Decision::repeat(earlier.original)
+            }
+            earlier => truncates::decide(earlier, history.arrival(change), history.spread()),
+        },
         (_, Subject::Change { change, .. }) => {
             let address = change.position.address;
             let occurrence = history.count(change, twins::trusts_key(change, has_key, settings));
             match history.earlier(&subject)? {
-                Some(earlier) => judge_known(history, &earlier, has_key, address)?,
+                Some(earlier) => judge_known(history, &earlier, settings, has_key, address)?,
                 None if has_key => changes::unknown(address, occurrence, history.arrival(change), history.row()?),
                 None => keyless::unknown(occurrence, history.arrival(change), || history.spread()),
             }
         }
         (_, Subject::Tombstone(Delete { fate: Fate::BelowMark, .. })) => Decision::below_mark(),
         (_, Subject::Tombstone(delete)) => match history.earlier(&subject)? {
-            Some(earlier) => judge_known(history, &earlier, has_key, delete.address)?,
+            Some(earlier) => judge_known(history, &earlier, settings, has_key, delete.address)?,
             None => tombstones::unknown(delete, history.row()?),
+        },
+        (_, Subject::BareDelete(predecessor)) => match history.earlier(&subject)?.filter(bare_deletes::is_proof) {
+            Some(earlier) => judge_known(history, &earlier, settings, has_key, 0)?,
+            None => bare_deletes::unknown(predecessor, history.row()?),
         },
         (_, Subject::Marker(_)) => markers::decide(history.earlier(&subject)?),
         (_, Subject::Event(event)) => {
             let decision = match history.earlier(&subject)? {
-                Some(earlier) if has_key => judge_known(history, &earlier, has_key, 0)?,
+                Some(earlier) if has_key => judge_known(history, &earlier, settings, has_key, 0)?,
                 earlier => markers::decide(earlier),
             };
             events::in_order_of_runs(decision, history.run_is_behind(event.run))
         }
     };
     history.record(&subject, &decision);
-    Ok(decision.verdict)
+    Ok(match subject {
+        Subject::Change { change, .. } if decision.verdict.reason == Reason::New => {
+            reason_of_new(history, change, has_key).into()
+        }
+        _ => decision.verdict,
+    })
+}
+
+/// A change that is new to its partition is remembered as such, even if a sink may have had it.
+#[inline(always)]
+fn reason_of_new(history: &mut impl History, change: &Change, has_key: bool) -> Reason {
+    if change.is_read && history.is_snapshot_again(change) {
+        Reason::Snapshot
+    } else if !has_key && history.may_be_dealt_elsewhere(change) {
+        Reason::NoKey
+    } else {
+        Reason::New
+    }
 }
 
 #[inline(always)]
@@ -91,11 +115,16 @@ fn is_below_mark(history: &mut impl History, change: &Change) -> bool {
 fn judge_known<H: History>(
     history: &mut H,
     earlier: &Earlier,
+    settings: &Settings,
     has_key: bool,
     address: u64,
 ) -> Result<Decision, H::Error> {
+    let ignores_doubt = sinks::ignores_doubt(earlier, settings);
     if !has_key {
-        return Ok(keyless::known(earlier, history.spread()));
+        return Ok(keyless::known(earlier, history.spread(), ignores_doubt));
+    }
+    if ignores_doubt {
+        return Ok(Decision::repeat(earlier.original));
     }
     let row = if changes::is_undisturbed(earlier) { None } else { history.row()? };
     Ok(changes::known(address, earlier, row))

@@ -1,6 +1,7 @@
 //! From facts to a decision. Each rule has one file here, one section in `docs/rules.md` and one table of cases in
 //! `tests/rules/`, all of one name. Start at [`judge`].
 
+mod bare_deletes;
 pub mod broker_replays;
 mod changes;
 mod decision;
@@ -12,13 +13,18 @@ mod judge;
 mod keyless;
 mod markers;
 pub mod marks;
+pub mod outruns;
 pub mod rereads;
 pub mod rewinds;
+mod sinks;
+pub mod snapshots;
 mod tombstones;
 mod truncates;
 mod twins;
 
 pub use decision::{Decision, Doubt, Reach};
-pub use facts::{AgainstMark, Arrival, Clock, Delete, Earlier, Fate, Occurrence, RowHistory, Spread, Subject};
+pub use facts::{
+    AgainstMark, Arrival, Clock, Delete, Earlier, Fate, Occurrence, Predecessor, RowHistory, Spread, Subject,
+};
 pub use history::History;
 pub use judge::judge;

@@ -8,7 +8,7 @@ use crate::change::{Change, Position};
 use crate::dedup::Reason;
 
 /// A rewind is 50 strong signs, or 1,000 weak ones.
-const ENOUGH: u32 = 1000;
+pub(super) const ENOUGH: u32 = 1000;
 pub(super) const STRONG: u32 = 20;
 pub(super) const WEAK: u32 = 1;
 

@@ -13,7 +13,7 @@ pub trait Frozen<Live> {
     fn thaw(self) -> Live;
 }
 
-/// Declares frozen structs whose fields have the live ones' names. After `..` come the live fields that are not stored.
+/// Declares frozen structs whose fields have the live ones' names. After `..` come the live fields that it does not store.
 macro_rules! frozen {
     ($($name:ident for $live:path {
         $($(#[$attribute:meta])* $field:ident: $type:ty),* $(; ..$($unstored:ident),*)?

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::frozen::Frozen;
-use super::{keys, shelf, v1, v2};
+use super::{keys, shelf, v1, v2, v3};
 use crate::dedup::history::by_partition::{Ledger, MAX_CLOCK, PartitionState};
 use crate::dedup::rules::Clock;
-use crate::dedup::{PartitionStatus, Strategy};
+use crate::dedup::{PartitionStatus, Reach, Strategy};
 use crate::store::{self, Space, StateError, Store, value};
 
 /// A partition's head, of any format version.
@@ -20,6 +20,7 @@ pub struct LoadedHead {
     pub former_rows_before: Clock,
     pub identity: Option<v2::Identity>,
     pub listing: Listing,
+    pub history: v3::History,
 }
 
 /// What a head says of its chunks. [`v1::Head`] explains the fields.
@@ -41,14 +42,17 @@ pub fn heads(store: &mut dyn Store, stream: &str) -> Result<Vec<LoadedHead>, Sta
 fn read_head(key: &[u8], bytes: &[u8]) -> Result<LoadedHead, StateError> {
     let damaged = |cause| StateError::damaged(key, cause);
     let (topic, number) = keys::partition_of_key(key).ok_or_else(|| damaged("its key names no partition"))?;
-    let v2::Head { v1, ledger, former_rows_before, identity } = v2::decode_head(key, bytes)?;
+    let v3::Head { v2, state: later_state, history } = v3::decode_head(key, bytes)?;
+    let v2::Head { v1, ledger, former_rows_before, identity } = v2;
     let v1::Head { strategy, window, clock, stored, entries, visits, state } = v1;
-    let (topic, state, ledger) = (topic.into(), state.thaw(), ledger.thaw());
-    let is_possible = (1..MAX_CLOCK).contains(&clock) && stored.end <= clock && state.is_possible();
+    let (topic, mut state, ledger) = (topic.into(), state.thaw(), ledger.thaw());
+    later_state.thaw_into(&mut state);
+    let has_possible_clocks = (1..MAX_CLOCK).contains(&clock) && stored.end <= clock && history.open_from <= clock;
+    let is_possible = has_possible_clocks && history.sealed_entries < MAX_CLOCK && state.is_possible();
     let strategy = strategy.thaw().filter(|_| is_possible);
     let strategy = strategy.ok_or_else(|| damaged("it holds numbers that no filter can have written"))?;
     let listing = Listing { clock, stored, entries, visits };
-    Ok(LoadedHead { topic, number, strategy, window, state, ledger, former_rows_before, identity, listing })
+    Ok(LoadedHead { topic, number, strategy, window, state, ledger, former_rows_before, identity, listing, history })
 }
 
 /// Returns where each partition of a stream stood at its last commit, by topic and partition.
@@ -64,9 +68,27 @@ pub fn status(store: &mut dyn Store, stream: &str) -> Result<Vec<PartitionStatus
         sources: head.state.sources.into_iter().map(|source| source.label).filter(|it| !it.is_empty()).collect(),
         counters: head.state.counters,
     };
-    let mut partitions: Vec<_> = heads(store, stream)?.into_iter().map(describe).collect();
-    partitions.sort_by(|left, right| (&left.topic, left.partition).cmp(&(&right.topic, right.partition)));
-    Ok(partitions)
+    Ok(sorted_heads(store, stream)?.map(describe).collect())
+}
+
+/// Returns how far back each partition's proof reached at its last commit, in the order of [`status`].
+pub fn reach(store: &mut dyn Store, stream: &str) -> Result<Vec<Reach>, StateError> {
+    let describe = |LoadedHead { topic, number, state, listing, history, .. }| Reach {
+        topic,
+        partition: number,
+        changes: u64::from(state.remembered.min(listing.entries))
+            + u64::from(history.open_entries)
+            + history.sealed_entries,
+        since_ms: state.milestones.first_from(history.from),
+        has_archive: state.sources.iter().any(|source| source.archived.is_some()),
+    };
+    Ok(sorted_heads(store, stream)?.map(describe).collect())
+}
+
+fn sorted_heads(store: &mut dyn Store, stream: &str) -> Result<impl Iterator<Item = LoadedHead> + use<>, StateError> {
+    let mut heads = heads(store, stream)?;
+    heads.sort_by(|left, right| (&left.topic, left.number).cmp(&(&right.topic, right.number)));
+    Ok(heads.into_iter())
 }
 
 /// Returns what the host gave with its last commit that had a bookmark.
@@ -108,8 +130,8 @@ mod tests {
             filter.commit(None).unwrap();
             let mut store = filter.into_store();
             let (key, stored) = store.scan(b"p", b"", 1).unwrap().remove(0);
-            let mut head = v2::decode_head(&key, &stored).unwrap();
-            fault(&mut head.v1);
+            let mut head = v3::decode_head(&key, &stored).unwrap();
+            fault(&mut head.v2.v1);
             store.write(vec![value::put(key, &head)]).unwrap();
             assert!(matches!(status(&mut store, "default"), Err(StateError::Damaged { .. })));
         }

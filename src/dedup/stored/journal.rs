@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::v2;
 use crate::dedup::rules::Clock;
+use crate::store::Write;
 
 #[derive(Debug, Default)]
 pub struct Journal {
@@ -13,6 +14,11 @@ pub struct Journal {
     pub(super) unsaved_from: Clock,
     /// The entries that have left the window since the last commit, by their keys.
     pub(super) unsaved_archive: BTreeMap<Vec<u8>, v2::Archived>,
+    /// The history's new chunks, by their keys.
+    pub(super) unsaved_chunks: BTreeMap<Vec<u8>, UnsavedChunk>,
+    pub(super) unsaved_chunk_bytes: usize,
+    /// The keys of the chunks that have left the history since the last commit.
+    pub(super) forgotten: Vec<Vec<u8>>,
     /// Keys that a write left behind when it stopped half way.
     pub(super) leftovers: Vec<Vec<u8>>,
     /// The store holds the sign of a commit that stopped half way.
@@ -31,6 +37,13 @@ pub struct Saved {
     /// The ledger's pages below this one are known to be gone.
     pub trimmed_to: i64,
     pub former_rows_before: Clock,
+    pub rows_serial: u32,
+}
+
+#[derive(Debug)]
+pub struct UnsavedChunk {
+    pub summary: Write,
+    pub stored: Vec<u8>,
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -9,13 +9,14 @@ const NO_PARTITION: i64 = -1;
 const ALL_PARTITIONS: i64 = -2;
 
 /// The spaces whose keys belong to a partition. A reset goes through them in this order.
-pub const PARTITION_SPACES: [Space; 5] = [Space::Archive, Space::Ledger, Space::Partition, Space::Window, Space::Visit];
+pub const PARTITION_SPACES: [Space; 7] =
+    [Space::Archive, Space::Ledger, Space::Partition, Space::Window, Space::Visit, Space::History, Space::Index];
 
 pub fn of_stream(space: Space, stream: &str) -> Key {
     Key::new(space).text(stream)
 }
 
-/// Is there only while a commit has written its bookmark and not yet all its heads. It holds the clock.
+/// Is there only while a commit has written a bookmark or a head, and not yet all its heads. It holds the clock.
 pub fn of_unfinished_commit(stream: &str) -> Vec<u8> {
     of_stream(Space::Bookmark, stream).text("unfinished").into_vec()
 }
@@ -43,6 +44,27 @@ pub fn of_ledger_page(stream: &str, partition: &Partition, page: i64) -> Vec<u8>
 
 pub fn of_window_chunk(stream: &str, partition: &Partition, first: Clock) -> Vec<u8> {
     of_partition(Space::Window, stream, partition).integer(first.cast_signed()).into_vec()
+}
+
+pub fn of_summary(stream: &str, partition: &Partition, first: Clock) -> Vec<u8> {
+    of_partition(Space::Index, stream, partition).integer(first.cast_signed()).into_vec()
+}
+
+/// A chunk of the history has its summary's key, in another space.
+pub fn of_chunk_listed_at(summary: &[u8]) -> Vec<u8> {
+    [&[Space::History as u8], &summary[1..]].concat()
+}
+
+/// No clock is negative, so this is no summary's key.
+pub fn of_rows(stream: &str, partition: &Partition, serial: u32) -> Vec<u8> {
+    of_partition(Space::Index, stream, partition).integer(-i64::from(serial)).into_vec()
+}
+
+/// Returns the number that follows a key's partition.
+pub fn last_integer(key: &[u8]) -> Option<i64> {
+    let mut parts = KeyReader::new(key);
+    let (_stream, _topic, _partition) = (parts.text()?, parts.text()?, parts.integer()?);
+    parts.integer()
 }
 
 pub fn of_visit_chunk(stream: &str, partition: &Partition, source: usize, serial: u64, chunk: usize) -> Vec<u8> {

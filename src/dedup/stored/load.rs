@@ -6,8 +6,8 @@ use super::frozen::Frozen;
 use super::inspect::{self, Listing, LoadedHead};
 use super::journal::{Chunk, Journal, Saved, SavedVisit};
 use super::shelf::{self, Shelf};
-use super::{keys, shrink, v1};
-use crate::dedup::history::by_partition::{Entry, Memory, Partition, Partitions, Window};
+use super::{history, keys, shrink, v1, v3};
+use crate::dedup::history::by_partition::{Entry, Memory, Partition, Partitions, Past, Window};
 use crate::dedup::rules::Clock;
 use crate::dedup::{Error, Settings, Strategy};
 use crate::store::{self, Space, StateError, Store, value};
@@ -17,8 +17,9 @@ const PAGE_SIZE: u32 = 32;
 
 pub fn load(store: &mut dyn Store, settings: &Settings) -> Result<(Memory, Journal), Error> {
     let size = if settings.strategy == Strategy::None { 1 } else { settings.window as usize };
-    let (partitions, journal) = (Partitions::new(settings), Journal::default());
-    let mut loader = Loader { stream: &settings.stream, size, partitions, listings: Vec::new(), journal };
+    let (partitions, past) = (Partitions::new(settings), Past::new(settings));
+    let (listings, histories, journal) = Default::default();
+    let mut loader = Loader { stream: &settings.stream, size, partitions, past, listings, histories, journal };
     for head in inspect::heads(store, &settings.stream)? {
         if !settings.strategy.can_follow(&head.strategy) {
             return Err(conflict(&head.strategy, &settings.strategy));
@@ -33,14 +34,26 @@ pub fn load(store: &mut dyn Store, settings: &Settings) -> Result<(Memory, Journ
     let mut entries = Window::reserve(size)?;
     loader.load_entries(store, &mut entries)?;
     loader.load_visits(store)?;
-    let Loader { mut partitions, mut journal, .. } = loader;
+    let Loader { mut partitions, mut past, mut journal, histories, .. } = loader;
     (partitions.loaded_at, journal.unsaved_from, journal.is_unfinished) = (clock, clock, unfinished_at.is_some());
+    history::load(store, &settings.stream, &histories, (&mut past, &mut partitions, &mut journal))?;
+    for (number, (partition, saved)) in partitions.all.iter_mut().zip(&journal.saved).enumerate() {
+        let (state, doubts) = (&partition.state, &past.share(number).doubts.by_row);
+        let oldest_row = doubts.values().map(|doubted| doubted.clock).fold(state.kept_from, Clock::min);
+        let has_archive = state.sources.iter().any(|source| source.archived.is_some());
+        let before = saved.former_rows_before;
+        partition.naming.has_former_rows = before > 0 && (oldest_row < before || has_archive);
+    }
     let fits = partitions.all.iter().map(|it| it.state.remembered as usize).sum::<usize>() <= size;
     entries.truncate(if fits { size } else { 0 });
     entries.sort_unstable_by_key(Entry::clock);
-    let mut memory = Memory::new(Window::new(entries, size, clock), partitions, settings);
+    let mut memory = Memory::new(Window::new(entries, size, clock), partitions, past, settings);
+    let shelf = &mut Shelf { store, settings, journal: &mut journal };
+    if !memory.past.is_on() {
+        memory.past.clear(shelf, &mut memory.partitions);
+    }
     if !fits {
-        shrink::refill_window(&mut Shelf { store, settings, journal: &mut journal }, &mut memory)?;
+        shrink::refill_window(shelf, &mut memory)?;
     }
 
     for partition in (0..memory.partitions.all.len()).filter(|_| journal.is_unfinished) {
@@ -64,19 +77,19 @@ struct Loader<'a> {
     /// The most entries that the window holds.
     size: usize,
     partitions: Partitions,
+    past: Past,
     listings: Vec<Listing>,
+    histories: Vec<v3::History>,
     journal: Journal,
 }
 
 impl Loader<'_> {
     fn add_partition(&mut self, head: LoadedHead) {
-        let LoadedHead { topic, number, mut state, ledger, former_rows_before, identity, listing, .. } = head;
+        let LoadedHead { topic, number, mut state, ledger, former_rows_before, identity, listing, history, .. } = head;
         state.remembered = 0;
-        let has_archive = state.sources.iter().any(|source| source.archived.is_some());
-        let has_former_rows = former_rows_before > 0 && (state.kept_from < former_rows_before || has_archive);
         let added = self.partitions.add(&topic, number, state);
-        let partition = &mut self.partitions.all[added];
-        (partition.ledger, partition.naming.has_former_rows) = (ledger, has_former_rows);
+        self.partitions.all[added].ledger = ledger;
+        self.histories.push(history);
         self.journal.saved.push(Saved { former_rows_before, ..Saved::default() });
         let identity = identity.filter(|identity| !self.journal.identities.contains(identity));
         self.journal.identities.extend(identity);
@@ -93,13 +106,17 @@ impl Loader<'_> {
     }
 
     fn load_chunk(&mut self, key: Vec<u8>, stored: &[u8], entries: &mut Vec<Entry>) -> Result<(), StateError> {
-        let bytes: v1::Bytes<'_> = value::decode(&key, stored)?;
+        let (bytes, addresses) = v3::decode_window_chunk(&key, stored)?;
         let Some(number) = keys::partition_of_key(&key).and_then(|(topic, number)| self.partitions.find(topic, number))
         else {
             self.journal.leftovers.push(key);
             return Ok(());
         };
         let (state, listed) = (&mut self.partitions.all[number].state, &self.listings[number].stored);
+        let (share, open_from) = (self.past.share(number), self.histories[number].open_from);
+        share
+            .addresses
+            .extend(addresses.into_iter().filter(|(clock, _)| *clock >= open_from && listed.contains(clock)));
         let mut chunk: Option<Chunk> = None;
         let thawed = bytes.entries().iter().map(|entry| v1::thaw_entry(entry, number));
         for entry in thawed.take_while(|entry| listed.contains(&entry.clock())) {
@@ -111,6 +128,8 @@ impl Loader<'_> {
             if entry.clock() >= state.kept_from {
                 state.remembered += 1;
                 entries.extend((entries.len() < self.size).then_some(entry));
+            } else if entry.clock() >= open_from && entry.can_prove_later() && share.address_of(&entry) > 0 {
+                share.open.push(entry);
             }
         }
         match chunk {

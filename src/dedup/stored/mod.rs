@@ -4,6 +4,7 @@
 //! its chunks count, and is written after them: a write that stops half way leaves the previous commit.
 
 mod frozen;
+mod history;
 mod identity;
 mod inspect;
 mod journal;
@@ -15,9 +16,10 @@ mod shelf;
 mod shrink;
 mod v1;
 mod v2;
+mod v3;
 
 pub use identity::adopt_identity;
-pub use inspect::{bookmark, reset, status};
+pub use inspect::{bookmark, reach, reset, status};
 pub use journal::Journal;
 pub use keys::partition_of_key;
 pub use load::load;

@@ -1,12 +1,14 @@
 //! A commit: one write.
 
+use std::collections::VecDeque;
+
 use hashbrown::HashMap;
 
 use super::frozen::Frozen;
 use super::journal::{Chunk, Saved, SavedVisit};
 use super::shelf::Shelf;
-use super::{keys, ledger, v1, v2};
-use crate::dedup::history::by_partition::{Entry, Memory, Partition};
+use super::{history, keys, ledger, v1, v2, v3};
+use crate::dedup::history::by_partition::{Memory, Partition, Past};
 use crate::dedup::rules::Clock;
 use crate::dedup::{Settings, Strategy};
 use crate::store::{self, Space, StateError, Store, Write, value};
@@ -18,35 +20,46 @@ const MAX_CHUNK_ENTRIES: usize = 1_320;
 const MIN_CHUNK_ENTRIES: usize = 64;
 
 pub fn save(mut shelf: Shelf<'_>, memory: &mut Memory, bookmark: Option<&[u8]>) -> Result<(), StateError> {
-    let archived: Vec<Write> = shelf.take_archive_writes().collect();
+    let mut retired = shelf.take_retired();
     let Shelf { store, settings, journal } = shelf;
+    if settings.scratch {
+        retired.extend(journal.forgotten.drain(..).map(|key| (key, None)));
+        return if retired.is_empty() { Ok(()) } else { Ok(store.write(retired)?) };
+    }
     let dirty = std::mem::take(&mut memory.partitions.dirty);
-    let partitions = &mut memory.partitions.all;
+    let (partitions, past) = (&mut memory.partitions.all, &mut memory.past);
     journal.saved.resize_with(partitions.len(), Saved::default);
     let (clock, identity) = (memory.window.clock(), journal.identities.first());
     let mut commit = Commit { settings, clock, identity, puts: Vec::new(), deletes: Vec::new() };
 
     // An old bookmark beside new state would have the host cut off output that the filter takes as written.
-    // A new one beside old state has it skip records that the filter has not seen, so that must show.
-    if let Some(bookmark) = bookmark {
-        commit.puts.push(value::put(keys::of_unfinished_commit(&settings.stream), &commit.clock));
-        let key = keys::of_stream(Space::Bookmark, &settings.stream).into_vec();
-        commit.puts.push(value::put(key, &v1::Bytes(bookmark)));
-    }
+    // A new one beside old state has it skip records that the filter has not seen, so that must show. So must one
+    // partition's new head beside another's old one, since a key can have records in both.
+    let can_tear = bookmark.is_some() || dirty.len() > 1 && !settings.truncates_by_partition;
+    commit.puts.extend(can_tear.then(|| value::put(keys::of_unfinished_commit(&settings.stream), &clock)));
+    let bookmark_key = || keys::of_stream(Space::Bookmark, &settings.stream).into_vec();
+    commit.puts.extend(bookmark.map(|bookmark| value::put(bookmark_key(), &v1::Bytes(bookmark))));
     // The sign of an earlier one stays until a head carries its clock.
-    let is_finished = if journal.is_unfinished { !dirty.is_empty() } else { bookmark.is_some() };
+    let is_finished = if journal.is_unfinished { !dirty.is_empty() } else { can_tear };
     if is_finished {
         journal.is_unfinished = false;
         commit.deletes.push(keys::of_unfinished_commit(&settings.stream));
     }
-    commit.puts.extend(journal.leftovers.drain(..).map(|key| (key, None)));
-    commit.puts.extend(archived);
+    commit.puts.extend(retired);
+    commit.deletes.append(&mut journal.forgotten);
 
-    dirty.iter().for_each(|&it| commit.drop_old_chunks(&mut partitions[it], &mut journal.saved[it]));
-    let mut unsaved: HashMap<usize, Vec<&Entry>> = HashMap::new();
+    let mut unsaved: HashMap<usize, Vec<v1::Entry>> = HashMap::new();
+    for &number in &dirty {
+        commit.drop_old_chunks(past, (number, &mut partitions[number]), &mut journal.saved[number]);
+        // An entry can leave the window before any commit has stored it.
+        let open = past.share(number).open.entries();
+        for entry in &open[open.partition_point(|entry| entry.clock() < journal.unsaved_from)..] {
+            unsaved.entry(number).or_default().push(v1::freeze_entry(entry));
+        }
+    }
     for entry in memory.window.since(journal.unsaved_from) {
         if entry.clock() >= partitions[entry.partition()].state.kept_from {
-            unsaved.entry(entry.partition()).or_default().push(entry);
+            unsaved.entry(entry.partition()).or_default().push(v1::freeze_entry(entry));
         }
     }
     let growing: Vec<usize> = dirty.iter().copied().filter(|it| unsaved.contains_key(it)).collect();
@@ -54,9 +67,11 @@ pub fn save(mut shelf: Shelf<'_>, memory: &mut Memory, bookmark: Option<&[u8]>) 
     for number in dirty {
         let (partition, saved) = (&mut partitions[number], &mut journal.saved[number]);
         let mut entries = tails.remove(&number).unwrap_or_default();
-        entries.extend(unsaved.remove(&number).into_iter().flatten().map(v1::freeze_entry));
-        commit.put_entries(partition, saved, &entries);
-        commit.put_head(partition, saved);
+        entries.extend(unsaved.remove(&number).into_iter().flatten());
+        commit.put_entries(partition, saved, &entries, &past.share(number).addresses);
+        let steps = (&mut commit.puts, &mut commit.deletes);
+        let history = history::save(&settings.stream, past, (number, partition), saved, steps);
+        commit.put_head(partition, saved, history);
         commit.deletes.extend(ledger::stale_pages(store, settings, partition, &mut saved.trimmed_to)?);
         partition.is_dirty = false;
     }
@@ -93,7 +108,7 @@ fn take_short_tails(
     let mut values = store::get_all(store, &keys)?.into_iter();
     let read = |((number, count), key): ((usize, usize), &Vec<u8>)| {
         let stored = values.next().flatten().ok_or_else(|| StateError::damaged(key, "it is missing"))?;
-        let entries = value::decode::<v1::Bytes<'_>>(key, &stored)?.entries().get(..count);
+        let entries = v3::decode_window_chunk(key, &stored)?.0.entries().get(..count);
         Ok((number, entries.ok_or_else(|| StateError::damaged(key, "it is too short"))?.to_vec()))
     };
     tails.into_iter().zip(&keys).map(read).collect()
@@ -109,31 +124,40 @@ struct Commit<'a> {
 }
 
 impl Commit<'_> {
-    fn drop_old_chunks(&mut self, partition: &mut Partition, saved: &mut Saved) {
+    fn drop_old_chunks(&mut self, past: &mut Past, (number, partition): (usize, &mut Partition), saved: &mut Saved) {
         let state = &mut partition.state;
         if self.settings.strategy == Strategy::Ordered {
             let oldest_mark = state.sources.iter().map(|source| source.mark_since).min();
             state.kept_from = state.kept_from.max(oldest_mark.unwrap_or(0));
         }
-        let kept_from = state.kept_from;
-        while let Some(chunk) = saved.chunks.pop_front_if(|chunk| chunk.last < kept_from) {
+        let needed_from = past.share(number).open_from(state.kept_from);
+        while let Some(chunk) = saved.chunks.pop_front_if(|chunk| chunk.last < needed_from) {
             saved.entries -= chunk.entries;
             self.deletes.push(keys::of_window_chunk(&self.settings.stream, partition, chunk.first));
         }
     }
 
-    fn put_entries(&mut self, partition: &Partition, saved: &mut Saved, entries: &[v1::Entry]) {
+    fn put_entries(
+        &mut self,
+        partition: &Partition,
+        saved: &mut Saved,
+        entries: &[v1::Entry],
+        addresses: &VecDeque<(Clock, u64)>,
+    ) {
         for entries in entries.chunks(MAX_CHUNK_ENTRIES) {
             let clock = |number: usize| v1::thaw_entry(&entries[number], 0).clock();
             let chunk = Chunk { first: clock(0), last: clock(entries.len() - 1), entries: entries.len() };
             let key = keys::of_window_chunk(&self.settings.stream, partition, chunk.first);
-            self.puts.push(value::put(key, &v1::Bytes(entries.as_flattened().as_flattened())));
+            let [start, end] = [chunk.first, chunk.last + 1].map(|clock| addresses.partition_point(|it| it.0 < clock));
+            let stored: v3::WindowChunk<'_> =
+                (v1::Bytes(entries.as_flattened().as_flattened()), addresses.range(start..end).copied().collect());
+            self.puts.push(value::put(key, &stored));
             saved.entries += chunk.entries;
             saved.chunks.push_back(chunk);
         }
     }
 
-    fn put_head(&mut self, partition: &Partition, saved: &mut Saved) {
+    fn put_head(&mut self, partition: &Partition, saved: &mut Saved, history: v3::History) {
         saved.visits.resize(partition.state.sources.len(), SavedVisit::default());
         let ends = saved.chunks.front().zip(saved.chunks.back());
         let visits = saved.visits.iter_mut().enumerate().map(|(source, it)| self.put_visit(partition, source, it));
@@ -147,7 +171,8 @@ impl Commit<'_> {
             state: Frozen::freeze(&partition.state),
         };
         let (ledger, identity) = (Frozen::freeze(&partition.ledger), self.identity.cloned());
-        let head = v2::Head { v1, ledger, former_rows_before: saved.former_rows_before, identity };
+        let v2 = v2::Head { v1, ledger, former_rows_before: saved.former_rows_before, identity };
+        let head = v3::Head { v2, state: v3::PartitionState::freeze(&partition.state), history };
         let key = keys::of_partition(Space::Partition, &self.settings.stream, partition).into_vec();
         self.puts.push(value::put(key, &head));
     }

@@ -2,16 +2,17 @@
 
 use super::journal::Saved;
 use super::shelf::{self, Shelf};
-use super::{keys, v1};
+use super::{keys, v1, v3};
 use crate::dedup::history::by_partition::{Entry, Memory};
 use crate::dedup::rules::Clock;
-use crate::store::{StateError, value};
+use crate::store::StateError;
 
 /// The entries of this many clocks are sorted at a time.
 const BAND_CLOCKS: Clock = 1 << 18;
 
-/// An archive that is ahead of its heads counts for nothing, so it may be written before the commit.
+/// What no head lists counts for nothing, so past these sizes it is written before the commit.
 const MAX_UNCOMMITTED_ARCHIVE: usize = 8_192;
+const MAX_UNCOMMITTED_CHUNK_BYTES: usize = 1 << 20;
 
 /// Passes all stored entries through the empty window, oldest first, and retires those that it cannot hold.
 pub fn refill_window(shelf: &mut Shelf<'_>, memory: &mut Memory) -> Result<(), StateError> {
@@ -19,10 +20,12 @@ pub fn refill_window(shelf: &mut Shelf<'_>, memory: &mut Memory) -> Result<(), S
     while let Some(start) = next {
         for entry in read_band(shelf, memory, start)? {
             if let Some(oldest) = memory.window.restore(entry) {
-                memory.retire(shelf, oldest);
+                memory.retire(shelf, oldest, 0);
             }
-            if shelf.journal.unsaved_archive.len() >= MAX_UNCOMMITTED_ARCHIVE {
-                let writes = shelf.take_archive_writes().collect();
+            if shelf.journal.unsaved_archive.len() >= MAX_UNCOMMITTED_ARCHIVE
+                || shelf.journal.unsaved_chunk_bytes >= MAX_UNCOMMITTED_CHUNK_BYTES
+            {
+                let writes = shelf.take_retired();
                 shelf.store.write(writes)?;
             }
         }
@@ -46,7 +49,7 @@ fn read_band(shelf: &mut Shelf<'_>, memory: &Memory, start: Clock) -> Result<Vec
         for chunk in chunks.iter().filter(|it| it.last >= clocks.start && it.first < clocks.end) {
             let key = keys::of_window_chunk(&shelf.settings.stream, partition, chunk.first);
             let stored = shelf::get(shelf.store, &key)?.ok_or_else(|| StateError::damaged(&key, "it is missing"))?;
-            let bytes: v1::Bytes<'_> = value::decode(&key, &stored)?;
+            let (bytes, _) = v3::decode_window_chunk(&key, &stored)?;
             let entries = bytes.entries().iter().take(chunk.entries).map(|entry| v1::thaw_entry(entry, number));
             band.extend(entries.filter(|entry| clocks.contains(&entry.clock())));
         }

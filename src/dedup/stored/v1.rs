@@ -35,13 +35,14 @@ frozen! {
     PartitionState for live::PartitionState {
         seed: [u64; 2], last_offset: Option<i64>, sources: Vec<Source>, kept_from: u64, remembered: u32,
         last_doubt_at: u64, keyed_doubt_before: u64, keyless_doubt_before: u64, open_deletes: Vec<OpenDelete>,
-        drops: Drops, counters: Counters
+        drops: Drops, counters: Counters; ..lost_track_at, last_change, borrowed, milestones
     }
     Source for live::Source {
         id: u64, label: String, visit: Visit, mark: Mark, mark_since: u64, mark_time_ms: Option<i64>,
         first: Option<Position>, forgotten: Option<u64>, archived: Option<u64>, cut_visits: Vec<Range<u64>>,
         is_replaying: bool, rewind_evidence: Evidence, rewind: Option<Rewind>, has_one_order: bool,
-        frontier: Option<Frontier>, runs: Runs, transactions: Option<Transactions>
+        frontier: Option<Frontier>, runs: Runs, transactions: Option<Transactions>;
+        ..unsettled_from, unseen_until_ms, first_snapshot
     }
     Visit for live::Visit {
         position: Position, since: u64, serial: u64, is_fresh: bool, is_whole: bool, holds_doubt: bool,
@@ -57,7 +58,7 @@ frozen! {
     Evidence for rewinds::Evidence { weight: u32, began: u64, last: Position, highest_address: u64 }
     Rewind for live::Rewind { began: u64, noticed: u64, old_mark: Mark }
     Frontier for live::Frontier { run: Option<u64>, newest: Fingerprint, is_ahead_of_run: bool }
-    Runs for live::Runs { ending: [u8; 8], is_followed: bool, began: Vec<Beginning> }
+    Runs for live::Runs { ending: [u8; 8], is_followed: bool, began: Vec<Beginning>; ..current }
     Beginning for live::Beginning { run: u64, commit: u128, gtid: Option<Gtid> }
     Transactions for live::Transactions {
         passed: Gtid, present: Option<Gtid>, ordered_from: Option<u64>, unclaimed_from: Option<u64>

@@ -24,6 +24,8 @@ pub enum Recovery {
     Restart,
     /// It opens the filter with another window.
     Resize(u32),
+    /// It opens the filter with another history.
+    ResizeHistory(u64),
     /// It opens the filter with the strategy `full`, if it had `window`.
     GoFull,
     /// Its state is gone. Only for [`Host::Replayed`](crate::Host::Replayed); others restart.

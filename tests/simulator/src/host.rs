@@ -167,6 +167,7 @@ impl Driver<'_> {
         let (pairs, records) = (&mut self.disk.state().pairs, &self.stream.records);
         match (recovery, self.host) {
             (Recovery::Resize(window), _) => self.settings.window = window,
+            (Recovery::ResizeHistory(history), _) => self.settings.history = Some(history),
             (Recovery::GoFull, _) if self.settings.strategy == Strategy::Window => {
                 self.settings.strategy = Strategy::Full;
             }

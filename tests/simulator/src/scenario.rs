@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::panic::{self, AssertUnwindSafe};
 
 use fastrand::Rng;
-use floodmark::dedup::{Delivery, Settings, Strategy, TimeRange};
+use floodmark::dedup::{Delivery, Settings, Sink, Strategy, TimeRange};
 
 use crate::world::pick;
 use crate::{
@@ -29,6 +29,10 @@ pub struct Scenario {
     pub strategy: Strategy,
     /// How much it remembers.
     pub window: u32,
+    /// How much more it keeps in its store.
+    pub history: u64,
+    /// What is done with its output.
+    pub sink: Sink,
     /// How the host commits.
     pub host: Host,
     /// The most records that it judges at once.
@@ -95,12 +99,14 @@ impl Scenario {
         }
         let windows = [1, 2, 3, 5, 8, 20, 50, 300, AMPLE_WINDOW, AMPLE_WINDOW];
         let window = |random: &mut Rng| if is_plain { AMPLE_WINDOW } else { pick(random, &windows) };
+        let history = |random: &mut Rng| pick(random, &[0, 0, 1, 3, 10, 40, AMPLE_WINDOW.into()]);
         let longest_batch = pick(random, &[2, 5, 10, 30, 100]) * (1 + workload.steps.len() / 100);
         let fault = |random: &mut Rng| Fault {
             step: random.usize(..12 + 12 * workload.steps.len() / longest_batch),
             applied: random.usize(..60),
-            recovery: match random.u8(..12) {
+            recovery: match random.u8(..13) {
                 0 => Recovery::Resize(window(random)),
+                12 => Recovery::ResizeHistory(history(random)),
                 1 => Recovery::GoFull,
                 2 => Recovery::Amnesia,
                 3..6 => Recovery::Handover,
@@ -109,7 +115,8 @@ impl Scenario {
             },
         };
         let faults = (0..pick(random, &[0, 1, 2, 6, 12])).map(|_| fault(random)).collect();
-        Self { strategy, window: window(random), host, longest_batch, faults, workload }
+        let sink = if random.u8(..6) == 0 { Sink::Append } else { Sink::Keyed };
+        Self { strategy, window: window(random), history: history(random), sink, host, longest_batch, faults, workload }
     }
 
     /// Names the filter that it tests: a host's own settings, or else the strategy.
@@ -157,6 +164,7 @@ impl Scenario {
     pub(crate) fn settings(&self, stream: &Stream) -> Settings {
         let mut settings = Settings::default();
         (settings.strategy, settings.window) = (self.strategy, self.window);
+        (settings.history, settings.sink) = (Some(self.history), self.sink);
         (settings.seed, settings.keys_not_unique) = ([self.workload.seed, 0], stream.keys_not_unique);
         if self.host == Host::Replayed {
             (settings.delivery, settings.gaps_hide_records) = (Delivery::Replayed, true);
@@ -178,16 +186,22 @@ impl Scenario {
     fn check_on(&self, stream: &Stream, open: Open<'_>) -> Result<Coverage, Violation> {
         let Run { output, recoveries, has_unseen_output, batch_starts, .. } = self.run(stream, open)?;
         let is_calm = recoveries.is_empty();
-        stream.check_loss_under(&self.strategy, &output)?;
+        match (self.host, self.strategy) {
+            (Host::Rereading, Strategy::Ordered) => stream.check_loss_of_ordered_rereads(&output)?,
+            _ => stream.check_loss_under(&self.strategy, &output)?,
+        }
         // A host that goes back in one partition alone gives a key that has moved another order than the stream's.
         let loses_place = self.host == Host::Bookmarked && !self.workload.rereads.is_empty();
         let keeps_order = is_calm || !matches!(self.host, Host::AtLeastOnce | Host::Redpanda) && !loses_place;
-        if matches!(self.strategy, Strategy::Window | Strategy::Full) && !has_unseen_output {
+        if matches!(self.strategy, Strategy::Window | Strategy::Full) && self.sink == Sink::Keyed && !has_unseen_output
+        {
             stream.check_no_harm_where(&output, |record| keeps_order || !record.topic.has_grown)?;
         }
 
         let (mut drops, settings) = (Demand::default(), self.settings(stream));
-        let keeps_settings = !recoveries.iter().any(|it| matches!(it, Recovery::Resize(_) | Recovery::GoFull));
+        let keeps_settings = !recoveries
+            .iter()
+            .any(|it| matches!(it, Recovery::Resize(_) | Recovery::ResizeHistory(_) | Recovery::GoFull));
         if is_calm && self.host == Host::Redpanda {
             drops = stream.check_exactly_once_by_key(&settings, &output, &batch_starts)?;
         } else if is_calm || self.host.is_atomic() && keeps_settings {

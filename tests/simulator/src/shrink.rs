@@ -1,6 +1,6 @@
 //! Makes a failure small enough to read.
 
-use floodmark::dedup::Strategy;
+use floodmark::dedup::{Sink, Strategy};
 
 use crate::scenario::AMPLE_WINDOW;
 use crate::{Action, Host, Open, Reading, Scenario, Step};
@@ -41,6 +41,9 @@ impl Scenario {
         with(&|it| it.host = Host::Transactional);
         with(&|it| it.strategy = Strategy::Window);
         with(&|it| it.window = AMPLE_WINDOW);
+        with(&|it| it.history = 0);
+        with(&|it| it.sink = Sink::Keyed);
+        with(&|it| it.workload.resends = false);
         with(&|it| it.workload.has_metadata = false);
         with(&|it| it.workload.has_schemas = false);
         with(&|it| it.workload.has_tombstones = false);

@@ -110,6 +110,8 @@ pub enum Form {
     },
     /// A tombstone just after a delete of its key.
     Tombstone,
+    /// A delete that flattening has left only its key.
+    BareDelete,
     /// A transaction marker.
     Marker,
     /// Nothing names it: it is unreadable, has no position, or is a tombstone by itself.
@@ -178,6 +180,7 @@ impl fmt::Display for Delivered {
         let form = match form {
             Form::Change { .. } => "",
             Form::Tombstone => ", tombstone",
+            Form::BareDelete => ", bare",
             Form::Marker => ", marker",
             Form::Nameless => ", nameless",
         };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use floodmark::dedup::{Filter, Settings, Strategy};
+use floodmark::dedup::{Filter, Notice, Reason, Settings, Sink, Strategy};
 use floodmark::store::MemoryStore;
 use floodmark_simulator::recordings::{self, Recording};
 
@@ -51,6 +51,52 @@ fn told_of_one_partition_it_drops_every_repeat_of_a_keyless_copy() {
     assert_eq!(recording.repeats_among(&passed(&recording, &settings, [recording.numbers()])), [0usize; 0]);
 }
 
+/// Returns the reason of each repeat that passes.
+fn reasons_of_repeats(recording: &Recording, settings: Settings) -> Vec<Reason> {
+    let mut filter = Filter::open(MemoryStore::default(), settings).unwrap();
+    let reasons =
+        Vec::from_iter(recording.numbers().map(|number| filter.judge(&recording.record(number)).unwrap().reason));
+    let passed = Vec::from_iter(recording.numbers().filter(|&number| reasons[number].passes()));
+    assert_eq!(recording.lost(recording.numbers(), &passed), [0usize; 0], "{}", recording.name);
+    recording.repeats_among(&passed).into_iter().map(|number| reasons[number]).collect()
+}
+
+#[test]
+fn so_many_hard_repeats_are_left_for_each_kind_of_sink_and_none_is_called_new() {
+    let found = [
+        "captures/pg-flat-default",
+        "captures/keyless-on-3-partitions",
+        "captures/pg-keyless",
+        "repeats/mysql-upgrade-changes-source-time",
+        "repeats/mysql-pos-wraps-past-4gb",
+        "repeats/yugabyte-new-slot-reuses-lsns",
+        "repeats/sqlserver-two-connectors-at-once",
+    ]
+    .map(|name| {
+        [Sink::Keyed, Sink::Append].map(|sink| {
+            let mut settings = Settings::default();
+            settings.sink = sink;
+            let reasons = reasons_of_repeats(&recordings::named(name), settings);
+            assert!(!reasons.contains(&Reason::New), "{name}");
+            reasons.len()
+        })
+    });
+    assert_eq!(found, [[2, 2], [2, 2], [159, 0], [0, 0], [3, 0], [2, 0], [3, 3]]);
+}
+
+#[test]
+fn a_snapshot_that_starts_again_gets_a_notice_and_its_rows_are_not_new() {
+    let (recording, mut filter) = (
+        recordings::named("captures/pg-snapshots"),
+        Filter::open(MemoryStore::default(), Settings::default()).unwrap(),
+    );
+    for number in recording.numbers() {
+        let reason = filter.judge(&recording.record(number)).unwrap().reason;
+        assert!(reason == Reason::Snapshot || !recording.either.contains(&number), "{number}: {reason:?}");
+    }
+    assert!(matches!(filter.take_notices()[..], [Notice::SnapshotAgain(_)]));
+}
+
 /// Says whether each record has an offset that the filter can go by.
 fn has_offsets(recording: &Recording) -> bool {
     recording.numbers().map(|number| recording.record(number)).all(|it| it.partition.is_some() && it.offset >= Some(0))
@@ -96,7 +142,10 @@ fn a_reread_from_before_the_join_or_without_offsets_leaves_a_sink_with_the_input
 
 #[test]
 fn full_is_as_exact_with_a_window_that_holds_only_the_longest_visit() {
-    for recording in RECORDINGS.iter() {
+    // A copy on another partition is known only in the window. And where a dump hides that it goes on to another
+    // partition, those changes lie among the history's, whose keys are not kept.
+    let needs_window = |it: &&Recording| it.name == "keyless-on-3-partitions" || it.record(0).partition.is_none();
+    for recording in RECORDINGS.iter().filter(|recording| !needs_window(recording)) {
         recording.assert_exact(&passed(recording, &settings(Strategy::Full, 700), [recording.numbers()]));
     }
 }

@@ -57,11 +57,20 @@ pub fn start(bench: &Bench) -> Result<()> {
     measure::timed(bench.dedup(&filling, &["--state", &state]))?;
     let one = Sample::write(&bench.directory, &Shape::usual(1), Form::Kcat)?;
     println!("\n| A run on one record | CPU ms | Wall ms | Peak MB |\n|---|--:|--:|--:|");
-    for (name, flags) in [("without a state", &[][..]), ("with a full window to load", &["--state", &state])] {
+    let time = |name: &str, flags: &[&str]| {
         let cost = best_of(bench.rounds, || bench.dedup(&one, flags))?;
         println!("| {name} | {:.0} | {:.0} | {:.0} |", cost.cpu_s * 1e3, cost.wall_s * 1e3, cost.peak_mb);
-    }
-    Ok(fs::remove_file(state)?)
+        anyhow::Ok(())
+    };
+    time("without a state", &[])?;
+    time("with a full window to load", &["--state", &state])?;
+    fs::remove_file(&state)?;
+    bench.pour(
+        &["--state", &state],
+        &Shape { order: Order::OneReplay, repeats: 0.0, ..Shape::usual(22 * bench.records) },
+    )?;
+    time("with a full history too", &["--state", &state])?;
+    Ok(fs::remove_file(&state)?)
 }
 
 pub fn best_of(rounds: usize, command: impl Fn() -> Command) -> Result<Cost> {

@@ -69,6 +69,22 @@ impl Sample {
     }
 }
 
+/// Writes a stream of bare values, and returns the bytes of those that are no repeats.
+pub fn pour(shape: &Shape, pipe: impl Write) -> Result<u64> {
+    let (mut pipe, mut printer) =
+        (BufWriter::with_capacity(1 << 16, pipe), Printer::new(Form::Bare, shape.partitions)?);
+    let (mut bytes, mut outcome) = (0, Ok(()));
+    shape.generate(|change, is_repeat| {
+        let line = printer.line(change, is_repeat);
+        bytes += if is_repeat { 0 } else { line.len() as u64 };
+        if outcome.is_ok() {
+            outcome = pipe.write_all(&line);
+        }
+    });
+    outcome.and_then(|()| pipe.flush())?;
+    Ok(bytes)
+}
+
 impl Drop for Sample {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);

@@ -3,6 +3,7 @@
 mod cases;
 mod chart;
 mod forms;
+mod history;
 mod measure;
 mod peers;
 mod stream;
@@ -21,7 +22,7 @@ use crate::forms::{Form, SCHEMAS, Sample};
 /// Times dist/floodmark. Run it from the root of the checkout.
 #[derive(Debug, Parser)]
 struct Bench {
-    /// What to measure [default: peers cases start watermarks]
+    /// What to measure [default: peers cases history start watermarks]
     parts: Vec<Part>,
     /// The forms on which to time the peers [default: all], and the cases [default: bare, kcat]
     #[arg(long)]
@@ -45,6 +46,8 @@ enum Part {
     Native,
     /// With a state, and on hard streams
     Cases,
+    /// On a replay of several windows
+    History,
     /// From start to first record
     Start,
     /// suppress and oldest, as a view grows
@@ -57,13 +60,14 @@ fn main() -> Result<()> {
     let bench = Bench::parse();
     fs::create_dir_all(&bench.directory)?;
     let forms = |default: &[Form]| if bench.form.is_empty() { default.to_vec() } else { bench.form.clone() };
-    let all = [Part::Peers, Part::Cases, Part::Start, Part::Watermarks];
+    let all = [Part::Peers, Part::Cases, Part::History, Part::Start, Part::Watermarks];
     for part in if bench.parts.is_empty() { &all[..] } else { &bench.parts } {
         let _ = fs::remove_file(bench.state());
         match part {
             Part::Peers => peers::run(&bench, &forms(&Form::ALL), false)?,
             Part::Native => peers::run(&bench, &forms(&Form::ALL), true)?,
             Part::Cases => forms(&[Form::Bare, Form::Kcat]).into_iter().try_for_each(|it| cases::run(&bench, it))?,
+            Part::History => history::run(&bench, &forms(&[Form::Bare, Form::Kcat]))?,
             Part::Start => cases::start(&bench)?,
             Part::Watermarks => watermarks::run(&bench)?,
             Part::Sample => {
@@ -85,6 +89,13 @@ impl Bench {
             command.arg("--schemas").arg(testdata(SCHEMAS));
         }
         command
+    }
+
+    /// Runs it on bare values that come through a pipe, and checks that it writes as much as the changes are.
+    fn pour(&self, flags: &[&str], shape: &stream::Shape) -> Result<measure::Cost> {
+        let mut command = Command::new("dist/floodmark");
+        command.arg("dedup").args(flags);
+        measure::fed(command, |pipe| forms::pour(shape, pipe))
     }
 
     fn state(&self) -> String {

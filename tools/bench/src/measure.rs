@@ -2,8 +2,9 @@
 
 use std::fmt;
 use std::hash::{DefaultHasher, Hasher};
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::io::{self, BufRead, BufReader};
+use std::process::{Child, ChildStdin, Command, Stdio};
+use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -68,6 +69,18 @@ pub fn checked(mut command: Command) -> Result<(Cost, Digest)> {
         line.clear();
     }
     Ok((wait(&command, child, start)?, digest))
+}
+
+/// Runs `command` between two pipes. `feed` writes its input, and returns how many bytes must come out.
+pub fn fed(mut command: Command, feed: impl FnOnce(ChildStdin) -> Result<u64>) -> Result<Cost> {
+    let start = Instant::now();
+    let mut child = spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
+    let (input, mut output) = child.stdin.take().zip(child.stdout.take()).context("its ends are piped")?;
+    let reader = thread::spawn(move || io::copy(&mut output, &mut io::sink()));
+    let (wanted, cost) = (feed(input)?, wait(&command, child, start)?);
+    let written = reader.join().expect("copying does not panic")?;
+    ensure!(written == wanted, "{command:?} wrote {written} bytes, and the changes have {wanted}");
+    Ok(cost)
 }
 
 fn spawn(command: &mut Command) -> Result<Child> {

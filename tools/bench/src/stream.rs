@@ -25,6 +25,8 @@ pub enum Order {
     Usual,
     Shuffled,
     OnePosition,
+    /// As `Usual`, but all the repeats come at the end, in one replay.
+    OneReplay,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -51,8 +53,21 @@ impl Shape {
         Self { records, repeats: 0.1, order: Order::Usual, partitions: 3 }
     }
 
+    /// Returns how many of its records are repeats.
+    pub fn replayed(&self) -> usize {
+        (self.records as f64 * self.repeats).round() as usize
+    }
+
     /// Gives `deliver` each record's change, and whether it is a repeat.
     pub fn generate(&self, mut deliver: impl FnMut(&Change, bool)) {
+        if self.order == Order::OneReplay {
+            let (changes, replayed) = (self.records - self.replayed(), self.replayed());
+            Database::new(false).take(changes).for_each(|change| deliver(&change, false));
+            return Database::new(false)
+                .take(changes)
+                .skip(changes - replayed)
+                .for_each(|change| deliver(&change, true));
+        }
         let mut random = Rng::with_seed(1);
         let mut changes: Box<dyn Iterator<Item = Change>> = Box::new(Database::new(self.order == Order::OnePosition));
         if self.order == Order::Shuffled {

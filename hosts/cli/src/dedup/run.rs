@@ -3,7 +3,6 @@
 use anyhow::{Result, ensure};
 use floodmark_common::schemas::Schemas;
 use floodmark_common::{WrongUsage, state};
-use floodmark_host::dedup::Settings;
 use floodmark_host::stores::{Access, Store};
 
 use super::arguments::Arguments;
@@ -15,6 +14,7 @@ use crate::input::Source;
 pub fn run(arguments: &Arguments) -> Result<()> {
     let mut settings = arguments.filter.settings()?;
     arguments.dump.apply_to(&mut settings);
+    settings.scratch = !arguments.keeps_state();
     let schemas = Schemas::open(&arguments.schemas)?;
     ensure!(
         !arguments.is_exact() || arguments.files.len() <= MAX_INPUTS,
@@ -23,17 +23,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let sources = arguments.files.iter().map(|path| Source::find(Some(path))).collect::<Result<Vec<_>>>()?;
     files::check_distinct(arguments, &sources)?;
     let judge_all = || {
-        let strategy = settings.strategy;
-        let filter = state::open_filter(open_store(arguments, &settings)?, settings)?;
-        Session::run(arguments, filter, schemas, strategy, &sources)
+        let filter = state::open_filter(open_store(arguments)?, settings.clone())?;
+        Session::run(arguments, filter, schemas, &settings, &sources)
     };
     judge_all().map_err(|error| state::name_in(error, arguments.state.as_deref()))
 }
 
-fn open_store(arguments: &Arguments, settings: &Settings) -> Result<Box<dyn Store + Send>> {
+fn open_store(arguments: &Arguments) -> Result<Box<dyn Store + Send>> {
     if arguments.keeps_state() {
         return state::open(arguments.state.as_deref(), Access::Create);
     }
-    let stored = state::open(arguments.state.as_deref().filter(|it| !files::is_absent(it)), Access::Read)?;
-    Ok(if settings.strategy.archives() { Box::new(scratch::Scratch::over(stored)?) } else { stored })
+    let location = arguments.state.as_deref().filter(|it| !files::is_absent(it));
+    Ok(Box::new(scratch::Scratch::over(location.map(|it| state::open(Some(it), Access::Read)).transpose()?)))
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use floodmark_common::schemas::Schemas;
 use floodmark_common::{report, signals};
 use floodmark_host::Filter;
-use floodmark_host::dedup::{Reason, Strategy, Verdict};
+use floodmark_host::dedup::{Reason, Settings, Strategy, Verdict};
 
 use super::arguments::Arguments;
 use super::bookmark::Bookmark;
@@ -27,8 +27,6 @@ const PATIENCE_AFTER_SIGNAL: Duration = Duration::from_secs(1);
 
 /// A commit is copied several times on its way to the store, so its size shows in the peak of memory.
 const MAX_UNCOMMITTED: usize = 25_000;
-/// The `full` strategies write two more keys for each record.
-const MAX_UNCOMMITTED_ARCHIVE: usize = 4_000;
 
 /// Why a commit is made, which decides how long it waits for a pipe's reader.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,7 +56,6 @@ pub struct Session<'a> {
     arguments: &'a Arguments,
     filter: Filter,
     schemas: Schemas,
-    archives: bool,
     output: Output,
     dropped: Option<Output>,
     bookmark: Bookmark,
@@ -75,10 +72,10 @@ impl<'a> Session<'a> {
         arguments: &'a Arguments,
         filter: Filter,
         schemas: Schemas,
-        strategy: Strategy,
+        settings: &Settings,
         sources: &[Source],
     ) -> Result<()> {
-        let mut session = Self::open(arguments, filter, schemas, strategy, sources)?;
+        let mut session = Self::open(arguments, filter, schemas, settings.strategy, sources)?;
         let before = session.filter.stats()?.counters;
         session.judge_all(sources)?;
         let (after, mut counters) = (session.filter.stats()?.counters, std::mem::take(&mut session.tally.counters));
@@ -86,7 +83,7 @@ impl<'a> Session<'a> {
         counters.rewinds = after.rewinds.saturating_sub(before.rewinds);
         drop(session);
         let dry_run = if arguments.dry_run { "dry run: all records passed and nothing was stored; else " } else { "" };
-        report::say(format_args!("{dry_run}{}", report::summary(&counters)));
+        report::say(format_args!("{dry_run}{}", report::closing_summary(&counters, settings.sink)));
         signals::obey()
     }
 
@@ -113,7 +110,6 @@ impl<'a> Session<'a> {
             arguments,
             filter,
             schemas,
-            archives: strategy.archives(),
             output,
             dropped,
             bookmark,
@@ -194,9 +190,8 @@ impl<'a> Session<'a> {
                 }
                 Err(fault) => return Ok(Some(fault)),
             };
-            let most = if self.archives { MAX_UNCOMMITTED_ARCHIVE } else { MAX_UNCOMMITTED };
             if let Some((records, since)) = self.uncommitted
-                && (has_paused || since.elapsed() >= COMMIT_INTERVAL || records >= most)
+                && (has_paused || since.elapsed() >= COMMIT_INTERVAL || records >= MAX_UNCOMMITTED)
             {
                 self.commit(if has_paused { Occasion::Pause } else { Occasion::Interval })?;
             }
@@ -247,6 +242,10 @@ impl<'a> Session<'a> {
     /// Returns false, and commits nothing, if a pipe's reader has not taken all that was written.
     fn commit(&mut self, occasion: Occasion) -> Result<bool> {
         let is_last = occasion == Occasion::Last;
+        if !self.arguments.keeps_state() && !is_last {
+            // This only moves the history out of memory, so it need not wait for any reader.
+            self.filter.commit(None)?;
+        }
         let gives_up = |it: Waiting| occasion.gives_up(it) || (signals::has_come() && it.time >= PATIENCE_AFTER_SIGNAL);
         for handover in self.outputs().filter_map(Output::as_handover) {
             if !handover.wait(gives_up)? {
@@ -257,8 +256,6 @@ impl<'a> Session<'a> {
         if self.arguments.keeps_state() {
             let bookmark = self.sync(is_last)?;
             self.filter.commit(bookmark.as_deref())?;
-        } else if self.archives && !is_last {
-            self.filter.commit(None)?;
         }
         Ok(true)
     }

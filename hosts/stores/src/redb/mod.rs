@@ -6,13 +6,14 @@ mod open;
 mod overlay;
 mod tables;
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use floodmark::store::{Pair, Store, StoreError, Write};
 use redb::{Database, ReadOnlyTable, ReadableDatabase, ReadableTable};
 
 use self::fault::{Fault, contain};
+use self::open::WRITER_VERIFIES_UP_TO_BYTES;
 use self::tables::PAIRS;
 use crate::access::Access;
 
@@ -54,6 +55,13 @@ impl RedbStore {
     /// Opens a file that must exist, and never changes it, even if a crash left it unclosed.
     pub fn open_read_only(path: impl AsRef<Path>) -> Result<Self, StoreError> {
         Self::open_for(path.as_ref(), Access::Read)
+    }
+
+    /// Makes a store of an empty file that ends with the process. Its writes do not wait for the disk.
+    pub fn temporary(unnamed: File) -> Result<Self, StoreError> {
+        let path = PathBuf::from("the temporary file in TMPDIR");
+        let database = contain(|| open::temporary(unnamed)).map_err(|fault| fault.at(&path))?;
+        Ok(Self { database: Some(database), untouched: None, path, access: Access::Write })
     }
 
     pub(crate) fn open_for(path: &Path, access: Access) -> Result<Self, StoreError> {
@@ -103,7 +111,10 @@ impl Store for RedbStore {
             self.untouched = None;
         }
         self.with_database(|database| {
-            let transaction = database.begin_write()?;
+            let mut transaction = database.begin_write()?;
+            // Without this, the first opening after a crash reads the whole file.
+            transaction
+                .set_quick_repair(fs::metadata(&self.path).is_ok_and(|it| it.len() > WRITER_VERIFIES_UP_TO_BYTES));
             let mut pairs = transaction.open_table(PAIRS)?;
             for (key, value) in batch {
                 match value {

@@ -16,9 +16,10 @@ use crate::access::Access;
 
 const CACHE_BYTES: usize = 4 << 20;
 const REDB_MAGIC: &[u8] = b"redb\x1a\n\xa9\r\n";
-/// A writer verifies every page before it changes one. A reader can harm nothing and often wants
-/// a single key, so above this size it relies on the checksum in each value.
+/// Above these sizes, opening relies on the checksum in each value, so that a long history does not slow a start.
+/// A reader can harm nothing and often wants a single key.
 const READER_VERIFIES_UP_TO_BYTES: u64 = 64 << 20;
+pub(super) const WRITER_VERIFIES_UP_TO_BYTES: u64 = 192 << 20;
 
 /// Returns the database and, if a writer has it behind an overlay, the file to [`take_over`] before it writes.
 pub(super) fn open(path: &Path, access: Access) -> Result<(Database, Option<File>), Fault> {
@@ -27,12 +28,16 @@ pub(super) fn open(path: &Path, access: Access) -> Result<(Database, Option<File
         (Access::Read, 0) => (initialize(builder().create_with_backend(Overlay::new(file)?)?)?, None),
         (Access::Read, length) => (inspect(file, length <= READER_VERIFIES_UP_TO_BYTES)?, None),
         (_, 0) => (replace_empty(path)?, None),
-        (_, _) => {
-            let database = inspect(file.try_clone()?, true)?;
+        (_, length) => {
+            let database = inspect(file.try_clone()?, length <= WRITER_VERIFIES_UP_TO_BYTES)?;
             keep_to_owner(&file)?;
             (database, Some(file))
         }
     })
+}
+
+pub(super) fn temporary(unnamed: File) -> Result<Database, Fault> {
+    initialize(builder().create_with_backend(Disk::temporary(unnamed))?)
 }
 
 pub(super) fn take_over(file: &File) -> Result<Database, Fault> {

@@ -9,7 +9,7 @@ mod address;
 use std::time::Duration;
 use std::{fmt, thread};
 
-use floodmark::store::{Pair, Store, StoreError, Write};
+use floodmark::store::{HISTORY_IN_MEMORY, Pair, Store, StoreError, Write};
 use redis::{Client, Connection, ErrorKind, FromRedisValue, RedisError, Script, ScriptInvocation};
 
 use self::address::Address;
@@ -117,6 +117,10 @@ impl Store for RedisStore {
                 call.arg(if value.is_some() { "put" } else { "delete" }).arg(key).arg(value.unwrap_or_default());
             }
         })
+    }
+
+    fn default_history(&self) -> u64 {
+        HISTORY_IN_MEMORY
     }
 }
 

@@ -7,9 +7,10 @@ use super::memory::Memory;
 use super::truncates::Delivered;
 use crate::change::{Change, Event, Fingerprint, Reading, RowId};
 use crate::dedup::rules::{
-    AgainstMark, Arrival, Decision, Delete, Doubt, Earlier, Fate, History, Occurrence, RowHistory, Spread, Subject,
+    AgainstMark, Arrival, Decision, Delete, Doubt, Earlier, Fate, History, Occurrence, Predecessor, RowHistory, Spread,
+    Subject,
 };
-use crate::dedup::{Original, Reason};
+use crate::dedup::{Original, Reason, Sink};
 
 /// Finding the n-th of several twins walks past the rest, so from this one on they pass uncounted.
 const MAX_OCCURRENCE: u16 = 1024;
@@ -74,9 +75,14 @@ impl History for ByKey<'_> {
         self.latest?.as_delete()
     }
 
-    /// Entries at this offset or later count for nothing.
+    /// The record before may be another partition's.
+    fn predecessor(&self) -> Option<Predecessor> {
+        None
+    }
+
+    /// Its partition's next change cannot be told from another's, so no doubt may wait for that.
     fn is_onward(&self) -> bool {
-        true
+        false
     }
 
     #[inline(always)]
@@ -107,7 +113,9 @@ impl History for ByKey<'_> {
                 self.is_of_new_run = self.name_entry(name, 1)?.enter_run(event.run.unwrap_or(0));
             }
             // An entry is needed only where the key has one that the record could overtake.
-            Subject::Unnamed(_) => self.entry = self.latest.map(|it| Entry::after(Some(&it), it.row, offset)),
+            Subject::Unnamed(_) | Subject::BareDelete(_) => {
+                self.entry = self.latest.map(|it| Entry::after(Some(&it), it.row, offset))
+            }
         }
         Ok(())
     }
@@ -201,13 +209,15 @@ impl History for ByKey<'_> {
     #[inline(always)]
     fn record(&mut self, subject: &Subject<'_>, decision: &Decision) {
         let (reason, offset, memory) = (decision.verdict.reason, self.delivered.offset, &mut *self.memory);
-        if let Some(mut entry) = self.entry {
+        let mut is_outrun = |entry: &Entry| matches!(subject, Subject::Change { change, .. } if memory.is_outrun(change, entry.row, offset));
+        if let Some(mut entry) = self.entry.filter(|entry| self.latest.is_some() || !is_outrun(entry)) {
             entry.apply(decision);
             memory.remember(entry);
         }
+        let is_keyed = memory.sink == Sink::Keyed;
         match *subject {
             Subject::Change { change, .. } if !change.is_truncate() => {
-                if reason.passes() {
+                if reason.passes() && is_keyed {
                     memory.truncates.revive(change.position.address, offset);
                 }
                 self.has_rewound = memory.sources.follow(change, reason, offset);
@@ -217,10 +227,25 @@ impl History for ByKey<'_> {
                 }
             }
             Subject::Change { change, .. } if reason.passes() => {
-                memory.truncates.note(change, self.delivered, reason == Reason::BrokerReplay, &mut memory.window);
+                let is_known = reason == Reason::BrokerReplay;
+                if is_keyed {
+                    memory.truncates.forget_what_follows(change, is_known, &mut memory.window);
+                }
+                if !is_known {
+                    memory.truncates.note(change, self.delivered, memory.window.spans.current);
+                }
             }
-            Subject::Unnamed(_) => memory.truncates.revive(0, offset),
+            Subject::Unnamed(_) if is_keyed => memory.truncates.revive(0, offset),
             _ => {}
         }
+    }
+
+    /// Such a change has been entered only if the topic has one partition, or if it is a truncate.
+    fn may_be_dealt_elsewhere(&mut self, _: &Change) -> bool {
+        false
+    }
+
+    fn is_snapshot_again(&mut self, read: &Change) -> bool {
+        self.memory.sources.is_snapshot_again(read)
     }
 }

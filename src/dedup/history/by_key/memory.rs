@@ -9,10 +9,13 @@ use super::trail::Trail;
 use super::truncates::Truncates;
 use super::window::Window;
 use crate::change::{Change, Position, RowId};
+use crate::dedup::Sink;
+use crate::dedup::rules::outruns;
 
 #[derive(Debug)]
 pub struct Memory {
     pub(super) has_one_partition: bool,
+    pub(super) sink: Sink,
     pub(super) window: Window,
     pub(super) sources: Sources,
     pub(super) truncates: Truncates,
@@ -35,9 +38,9 @@ impl Memory {
     /// What each record of the window takes.
     pub const RECORD_BYTES: usize = Window::RECORD_BYTES;
 
-    pub fn new(window: usize, has_one_partition: bool) -> Self {
+    pub fn new(window: usize, has_one_partition: bool, sink: Sink) -> Self {
         let (window, sources, truncates) = (Window::new(window), Sources::default(), Truncates::new());
-        Self { has_one_partition, window, sources, truncates, stretch: None }
+        Self { has_one_partition, sink, window, sources, truncates, stretch: None }
     }
 
     /// Says that the next records are one partition's, from the offset `first` to the one before `next`.
@@ -89,6 +92,19 @@ impl Memory {
         }
         entry.highest = change.position.address.max(entry.highest);
         Some((entry, may_follow_gap))
+    }
+
+    /// Says whether a change is of a replay that has outrun the window, and its key has no entry to put in doubt.
+    #[inline(always)]
+    pub(super) fn is_outrun(&mut self, change: &Change, row: RowId, offset: Offset) -> bool {
+        // A partition that merely lags is as far down, but has never been higher.
+        let has_gone_back = || self.window.spans.current_trail().is_some_and(|trail| trail.is_above(change));
+        let is_old = |mark| outruns::is_outrun(change, self.window.evicted, mark) && has_gone_back();
+        // Without times no rewind is noticed here, and its changes would never be remembered.
+        self.window.evicted >= Some(change.position.address)
+            && change.time_ms.is_some()
+            && self.sources.against_mark(change, offset).is_some_and(is_old)
+            && !self.window.has_row(row)
     }
 
     pub(super) fn remember(&mut self, entry: Entry) {

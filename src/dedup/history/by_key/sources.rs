@@ -6,6 +6,7 @@ use crate::dedup::Reason;
 use crate::dedup::rules::AgainstMark;
 use crate::dedup::rules::marks::Mark;
 use crate::dedup::rules::rewinds::{self, Evidence};
+use crate::dedup::rules::snapshots::FirstSnapshot;
 
 /// Any further source is filtered like the rest, but not watched.
 const WATCHED_SOURCES: usize = 32;
@@ -22,6 +23,7 @@ struct Log {
     /// The offset of the record that last raised the mark.
     mark_offset: Offset,
     rewind_evidence: Evidence,
+    first_snapshot: FirstSnapshot,
 }
 
 impl Sources {
@@ -29,6 +31,10 @@ impl Sources {
     pub fn against_mark(&self, change: &Change, offset: Offset) -> Option<AgainstMark> {
         let log = self.0.iter().find(|log| log.source == change.source && log.mark_offset < offset)?;
         Some(log.mark.compare(change, log.mark_time_ms))
+    }
+
+    pub fn is_snapshot_again(&mut self, read: &Change) -> bool {
+        self.0.iter_mut().find(|log| log.source == read.source).is_some_and(|it| it.first_snapshot.is_followed_by(read))
     }
 
     /// Takes note of a change that has been judged, and returns whether it completes the evidence of a rewind.

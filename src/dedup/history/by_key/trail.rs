@@ -55,7 +55,7 @@ impl Trail {
         self.is_above(change) && self.peak.commit > 0 && change.position.commit > 0
     }
 
-    fn is_above(&self, Change { source, position, .. }: &Change) -> bool {
+    pub fn is_above(&self, Change { source, position, .. }: &Change) -> bool {
         self.source == *source && position.is_left_upwards_by(&self.peak)
     }
 }

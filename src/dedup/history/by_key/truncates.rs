@@ -46,19 +46,21 @@ impl Truncates {
         self.standing.iter().rfind(proves).map(|original| original.delivered.offset)
     }
 
-    /// Takes note of a truncate that has passed. If it is old, all that came after it must come again, and is forgotten.
+    /// A truncate that has passed may be old. All that came after it must then come again, and is forgotten.
     #[cold]
-    pub fn note(&mut self, change: &Change, delivered: Delivered, is_known: bool, window: &mut Window) {
+    pub fn forget_what_follows(&mut self, change: &Change, is_known: bool, window: &mut Window) {
         let (address, span, have_order) = (change.position.address, window.spans.current, self.have_order());
         window.forget_from(address, |entry| have_order || entry.span == span);
-        if is_known {
-            return;
-        }
-        self.standing.retain(|later| later.address < address || !have_order);
+        self.standing.retain(|later| later.address < address || !have_order || is_known);
+    }
+
+    /// Takes note of a truncate that has passed.
+    #[cold]
+    pub fn note(&mut self, change: &Change, delivered: Delivered, span: SpanId) {
         if self.standing.len() == KEPT_TRUNCATES {
             self.standing.remove(0);
         }
-        self.standing.push(Truncate { name: change.fingerprint, address, delivered, span });
+        self.standing.push(Truncate { name: change.fingerprint, address: change.position.address, delivered, span });
     }
 
     /// A change at `address` has passed. If it brings back a row that a truncate removed, that must pass again.

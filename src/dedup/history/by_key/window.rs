@@ -72,6 +72,11 @@ impl Window {
         Some(latest).filter(|latest| counts(&self.spans, latest))
     }
 
+    /// Says whether a key has any entry, even one that does not count.
+    pub fn has_row(&mut self, row: RowId) -> bool {
+        self.newest_before(row, Offset::MAX).is_some()
+    }
+
     /// Returns the last entry before `entry` that is of its key and its family, and is `wanted`.
     pub fn last_of_family(&mut self, entry: &Entry, wanted: impl Fn(&Entry) -> bool) -> Option<Entry> {
         // The search goes from new entries to old, so their offsets should fall. An entry whose offset does not was

@@ -2,22 +2,22 @@
 
 use hashbrown::HashMap;
 
+use super::dealing::Dealt;
 use super::entry::Entry;
 use super::offsets::{Offsets, Placing};
 use super::partition::Partition;
 use super::source::Source;
-use crate::change::Fingerprint;
+use crate::change::{Change, Event, Fingerprint, Naming, Reader, Reading};
 use crate::dedup::notices::Notices;
-
-/// Stands in for the source of records that name none, such as transaction markers.
-pub const NO_SOURCE: u64 = 0;
 
 /// What the filter knows beside its memory.
 pub struct Context<'a> {
     pub partition_counts: &'a HashMap<String, u32>,
     pub notices: &'a mut Notices,
-    /// A name for the record's source, in case that is new.
-    pub source_label: &'a str,
+    /// It has just read the record.
+    pub reader: &'a mut Reader,
+    /// Reads the record once more.
+    pub read: &'a dyn Fn(&mut Reader, &Naming) -> Reading,
     /// The record proves nothing once the mark has moved on.
     pub is_transient: bool,
 }
@@ -40,11 +40,19 @@ pub(super) struct Found {
     /// Nothing that has passed can bear on it, so it needs no look-up.
     pub is_fresh: bool,
     pub is_uncounted: bool,
+    /// Which of several equal changes in its visit it is. Zero if it has not been counted.
+    pub occurrence: u32,
+    /// Its count over its topic, if it has no key.
+    pub dealt: Option<Dealt>,
+    /// The topic had counted such a record before.
+    pub has_counts: bool,
+    /// It is a twin that has passed in a doubt that still stands.
+    pub is_doubtful_twin: bool,
     /// It has passed before.
     pub is_known: bool,
     /// The entry that it made under another server's position.
     pub claimed: Option<Entry>,
-    /// Its key's last entry, once that has been asked for.
+    /// Its key's last entry in the window, once that has been asked for.
     pub latest: Option<Entry>,
     /// The highest address of its key.
     pub highest: Option<u64>,
@@ -56,6 +64,16 @@ impl<'a, 'b> ByPartition<'a, 'b> {
     #[inline(always)]
     pub fn new(at: &'a mut Offsets<'b>, placing: Placing, context: Context<'a>) -> Self {
         Self { at, placing, context, found: Found::default() }
+    }
+
+    /// Returns the name that `change`, the record in hand, has under another naming.
+    pub(super) fn name_under(&mut self, naming: &Naming, change: &Change) -> Option<Fingerprint> {
+        let (Event::Change(other) | Event::Tombstone(Some(other))) =
+            (self.context.read)(self.context.reader, naming).event
+        else {
+            return None;
+        };
+        Some(if change.server == 0 { other.without_server() } else { other }.fingerprint)
     }
 
     #[inline(always)]

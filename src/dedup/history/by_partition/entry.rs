@@ -68,6 +68,15 @@ impl Entry {
         Some(self.offset).filter(|&offset| offset != Self::NO_OFFSET)
     }
 
+    /// Says whether it is worth keeping once it has left the window.
+    pub fn can_prove_later(&self) -> bool {
+        self.name().is_some() && !self.is_transient()
+    }
+
+    pub fn is(&self, name: Fingerprint) -> bool {
+        name == { self.fingerprint }
+    }
+
     /// Returns its fingerprint, if it has one.
     pub fn name(&self) -> Option<Fingerprint> {
         Some(self.fingerprint).filter(|&fingerprint| fingerprint != Fingerprint::default())

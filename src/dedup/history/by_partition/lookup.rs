@@ -1,13 +1,16 @@
 //! Answers the rules' questions about one record.
 
-use super::cursor::{ByPartition, NO_SOURCE};
+use super::cursor::ByPartition;
+use super::entry::Entry;
 use super::failovers::Claimant;
 use super::offsets::{Offsets, Placing};
 use super::partition::{OpenDelete, Partition};
-use crate::change::{Change, Fingerprint};
+use super::source::{NO_SOURCE, Source};
+use crate::change::{Change, Fingerprint, Naming};
 use crate::dedup::Reason;
 use crate::dedup::rules::{
-    AgainstMark, Arrival, Decision, Delete, Doubt, Earlier, Fate, History, Occurrence, RowHistory, Spread, Subject,
+    AgainstMark, Arrival, Decision, Delete, Doubt, Earlier, Fate, History, Occurrence, Predecessor, RowHistory, Spread,
+    Subject,
 };
 use crate::store::StateError;
 
@@ -25,6 +28,16 @@ impl History for ByPartition<'_, '_> {
         Some(Delete { name, address, fate, is_in_visit })
     }
 
+    fn predecessor(&self) -> Option<Predecessor> {
+        let (state, record) = (&self.own().state, self.at.record);
+        // Compaction can take out the records between.
+        let last = state.last_change.filter(|last| record.offset == last.offset.checked_add(1))?;
+        let source = &state.sources[last.source];
+        let can_be_ordered = !self.may_have_missed_unordered(source) || source.mark_time_ms.is_some();
+        let is_named = self.at.reading.row.is_some() && source.runs.has_sent(record.headers) && can_be_ordered;
+        is_named.then_some(Predecessor { was_new: last.was_new })
+    }
+
     fn is_onward(&self) -> bool {
         self.placing == Placing::Onward
     }
@@ -39,8 +52,9 @@ impl History for ByPartition<'_, '_> {
                 (self.found.source, self.found.name) = (source_of_delete, delete.name.tombstone());
                 (self.found.address, self.found.is_fresh) = (delete.address, delete.fate == Fate::New);
             }
-            Subject::Marker(name) => self.enter_source(NO_SOURCE, "", name)?,
-            Subject::Event(event) => self.enter_source(event.source, "events", event.name)?,
+            Subject::BareDelete(_) => self.enter_bare_delete().ok_or(Reason::LoneTombstone)?,
+            Subject::Marker(name) => self.enter_source(NO_SOURCE, Some(""), name)?,
+            Subject::Event(event) => self.enter_source(event.source, Some("events"), event.name)?,
             Subject::Unnamed(_) => {}
         }
         Ok(())
@@ -61,7 +75,12 @@ impl History for ByPartition<'_, '_> {
         let occurrence = visit.count(change.fingerprint, row, trusts_key, limit);
         self.found.is_fresh = visit.is_fresh && !matches!(occurrence, Occurrence::Again(_));
         match occurrence {
-            Occurrence::Next(n) | Occurrence::Again(n) => self.found.name = change.fingerprint.occurrence(n),
+            Occurrence::Next(n) | Occurrence::Again(n) => {
+                (self.found.name, self.found.occurrence) = (change.fingerprint.occurrence(n), n);
+                if row.is_none() {
+                    self.found.dealt = self.deal(change);
+                }
+            }
             Occurrence::Uncounted => self.found.is_uncounted = true,
         }
         occurrence
@@ -71,7 +90,11 @@ impl History for ByPartition<'_, '_> {
     fn earlier(&mut self, subject: &Subject<'_>) -> Result<Option<Earlier>, StateError> {
         // Most records lie above everything seen.
         let is_unknown = self.found.claimed.is_none() && (self.found.is_fresh || self.found.is_uncounted);
-        if is_unknown { Ok(None) } else { self.look_up(matches!(subject, Subject::Event(_))) }
+        let own = if is_unknown { None } else { self.look_up(subject)? };
+        Ok(match self.found.dealt {
+            Some(dealt) => self.earlier_in_topic(dealt, own),
+            None => own,
+        })
     }
 
     #[inline(always)]
@@ -89,19 +112,13 @@ impl History for ByPartition<'_, '_> {
         // A partition that has been read from its start would know a late commit, had it come before.
         let is_late_commit =
             self.own().ledger.is_from_start && !change.is_truncate() && source.may_be_late_commit(&change.position);
-        let may_be_missed = source.may_have_missed(&change.position) && !is_late_commit;
+        let may_be_missed =
+            source.may_have_missed(&change.position) && !is_late_commit || source.may_be_unseen(change.time_ms);
         Arrival { is_fresh, is_suspect, may_be_missed, mark: source.against_mark(change) }
     }
 
     fn spread(&self) -> Spread {
-        let own = self.own();
-        match self.context.partition_counts.get(&*own.topic).copied().or(self.at.settings.partitions) {
-            _ if self.at.memory.partitions.siblings(self.at.partition) > 1 => Spread::Several,
-            Some(2..) => Spread::Several,
-            // Records that name no partition are read as one.
-            None if own.number.is_some() => Spread::Unknown,
-            _ => Spread::One,
-        }
+        self.topic_spread()
     }
 
     fn run_is_behind(&self, run: Option<u64>) -> bool {
@@ -112,11 +129,39 @@ impl History for ByPartition<'_, '_> {
     fn record(&mut self, subject: &Subject<'_>, decision: &Decision) {
         self.record_decision(subject, decision);
     }
+
+    fn may_be_dealt_elsewhere(&mut self, change: &Change) -> bool {
+        // A truncate has one name on all partitions, where the filter sees them all.
+        let is_shared = change.is_truncate() && !self.at.settings.truncates_by_partition;
+        !is_shared && self.may_have_been_dealt_elsewhere(change)
+    }
+
+    fn is_snapshot_again(&mut self, read: &Change) -> bool {
+        self.source_mut().first_snapshot.is_followed_by(read)
+    }
 }
 
 impl ByPartition<'_, '_> {
+    /// Says whether the partition may have missed changes whose addresses do not lie below those that it has seen.
+    pub(super) fn may_have_missed_unordered(&self, source: &Source) -> bool {
+        source.visit.position.commit == 0 && !self.own().ledger.is_from_start
+    }
+
+    pub(super) fn topic_spread(&self) -> Spread {
+        let own = self.own();
+        match self.context.partition_counts.get(&*own.topic).copied().or(self.at.settings.partitions) {
+            _ if self.at.memory.partitions.siblings(self.at.partition) > 1 => Spread::Several,
+            Some(2..) => Spread::Several,
+            // Records that name no partition are read as one.
+            None if own.number.is_some() => Spread::Unknown,
+            _ => Spread::One,
+        }
+    }
+
+    /// A new source gets the `label`, or else the reader's.
     #[inline(always)]
-    fn enter_source(&mut self, id: u64, label: &str, name: Fingerprint) -> Result<(), Reason> {
+    fn enter_source(&mut self, id: u64, label: Option<&str>, name: Fingerprint) -> Result<(), Reason> {
+        let label = label.unwrap_or(self.context.reader.label());
         let source = self.at.memory.partitions.source(self.at.partition, id, label).ok_or(Reason::OverLimit)?;
         (self.found.source, self.found.name) = (Some(source), name);
         Ok(())
@@ -124,7 +169,7 @@ impl ByPartition<'_, '_> {
 
     #[inline(always)]
     fn enter_change(&mut self, change: &Change) -> Result<(), Reason> {
-        self.enter_source(change.source, self.context.source_label, change.fingerprint)?;
+        self.enter_source(change.source, None, change.fingerprint)?;
         let (now, headers) = (self.at.memory.window.clock(), self.at.record.headers);
         (self.found.address, self.found.visit_weight) = (change.position.address, self.source().visit.tallies.weight());
         let source = self.source_mut();
@@ -143,12 +188,28 @@ impl ByPartition<'_, '_> {
         Ok(())
     }
 
+    /// It is looked up at its predecessor's address.
+    #[inline(never)]
+    fn enter_bare_delete(&mut self) -> Option<()> {
+        let (last, row) = (self.own().state.last_change?, self.at.reading.row?);
+        let name =
+            self.own().naming.key.hasher().word(last.name.family).word(last.name.member).word(row.get()).finish();
+        (self.found.source, self.found.name) = (Some(last.source), name);
+        self.found.address = self.source().visit.position.address;
+        Some(())
+    }
+
     #[inline(never)]
     fn follow_run(&mut self, change: &Change) {
         let (now, headers) = (self.at.memory.window.clock(), self.at.record.headers);
-        let may_ask_others = self.own().number.is_some() && !self.at.settings.truncates_by_partition;
-        let may_prove = may_ask_others && change.has_one_order && self.source().runs.is_followed;
-        let Some(run) = self.source_mut().runs.follow(change, headers) else { return };
+        let may_prove = self.own().number.is_some() && change.has_one_order && self.source().runs.is_followed;
+        let source = self.source_mut();
+        let (former, new_run) = (source.runs.current, source.runs.follow(change, headers));
+        // A batch that is sent again arrives whole, so what ends a run has overtaken nothing.
+        if former.zip(source.runs.current).is_some_and(|(former, current)| former.run != current.run) {
+            source.unsettled_from = None;
+        }
+        let Some(run) = new_run else { return };
         let lowest = may_prove.then(|| self.at.memory.partitions.lowest_beginning(run, change)).flatten();
         let source = self.source_mut();
         if let Some(transactions) = &mut source.transactions {
@@ -159,41 +220,80 @@ impl ByPartition<'_, '_> {
         }
     }
 
-    fn look_up(&mut self, is_event: bool) -> Result<Option<Earlier>, StateError> {
-        let Offsets { memory, backing, partition, record, reading, .. } = &mut *self.at;
-        let source = self.found.source.expect("the subject has been entered");
-        let entry = match self.found.claimed {
-            None => memory.recall(*backing, (*partition, source), self.found.name, self.found.address)?,
+    fn look_up(&mut self, subject: &Subject<'_>) -> Result<Option<Earlier>, StateError> {
+        let mut entry = match self.found.claimed {
+            None => self.recall(self.found.name)?,
             claimed => claimed,
         };
+        if let (None, Subject::Change { change, .. }) = (entry, subject) {
+            entry = self.recall_from_before_upgrade(change)?;
+        }
         // Two servers on one topic can use one event id.
-        let Some(entry) = entry.filter(|entry| !is_event || entry.source() == source) else { return Ok(None) };
-        (self.found.is_known, self.found.name) = (true, entry.fingerprint);
-        let Partition { state, number, .. } = &memory.partitions.all[*partition];
-        let source = &state.sources[source];
+        let is_own = |entry: &Entry| !matches!(subject, Subject::Event(_)) || Some(entry.source()) == self.found.source;
+        let Some(entry) = entry.filter(is_own) else { return Ok(None) };
+        self.found.name = entry.fingerprint;
+        let earlier = self.describe(&entry);
+        self.found.is_doubtful_twin = earlier.is_still_doubtful && self.found.occurrence > 1;
+        Ok(Some(earlier))
+    }
+
+    fn recall(&mut self, name: Fingerprint) -> Result<Option<Entry>, StateError> {
+        let source = self.found.source.expect("the subject has been entered");
+        self.at.memory.recall(self.at.backing, (self.at.partition, source), name, self.found.address)
+    }
+
+    /// Debezium 2.6 began to give a transaction with a GTID its time in milliseconds, where it had given whole seconds.
+    fn recall_from_before_upgrade(&mut self, change: &Change) -> Result<Option<Entry>, StateError> {
+        let has_fraction = change.gtid.is_some() && change.time_ms.is_some_and(|time_ms| time_ms % 1000 != 0);
+        // If the upgrade came inside this visit, the count has started again, and this may be a new twin.
+        if !has_fraction || self.found.occurrence != 1 || self.source().visit.has_mixed_times {
+            return Ok(None);
+        }
+        let name = self.name_under(&Naming { has_whole_seconds: true, ..self.own().naming }, change);
+        name.map_or(Ok(None), |name| self.recall(name))
+    }
+
+    /// Takes `entry` for the last time that the record in hand passed.
+    pub(super) fn describe(&mut self, entry: &Entry) -> Earlier {
+        self.found.is_known = true;
+        let (Offsets { memory, partition, record, reading, .. }, source) = (&*self.at, self.source());
+        let Partition { state, number, .. } = self.own();
         let has_old_offset = self.placing != Placing::Onward && record.offset >= Some(0) && number.is_some();
-        let doubted_before = if reading.row.is_some() { state.keyed_doubt_before } else { state.keyless_doubt_before };
-        Ok(Some(Earlier {
-            original: memory.partitions.original(&entry),
+        let of_original = &memory.partitions.all[entry.partition()].state;
+        let may_be_miscounted = entry.clock() < state.lost_track_at.max(of_original.lost_track_at);
+        let doubted_before =
+            if reading.row.is_some() { state.keyed_doubt_before } else { of_original.keyless_doubt_before };
+        // A run without an id after runs with one is not in the topic's count, which may have used this pass already.
+        let is_uncounted = reading.row.is_none() && source.runs.current.is_none() && !source.runs.began.is_empty();
+        Earlier {
+            original: memory.partitions.original(entry),
             name: entry.fingerprint,
             passed_at: entry.clock(),
             was_doubtful: entry.doubt().exists(),
+            is_still_doubtful: source.doubt_of(entry.doubt(), entry.clock()).exists(),
             is_this_record: false,
             lies_ahead: has_old_offset && record.offset < entry.offset(),
             has_doubt_since: entry.clock() < state.last_doubt_at,
-            is_doubted: entry.clock() < doubted_before,
+            is_doubted: entry.clock() < doubted_before || may_be_miscounted,
+            may_be_miscounted,
             is_elsewhere: entry.partition() != *partition,
             may_have_moved: memory.partitions.siblings(*partition) > 1,
-            is_in_whole_visit: source.visit.is_whole,
+            is_in_whole_visit: source.visit.is_whole && !is_uncounted,
             may_be_truncated: source.forgotten >= Some(self.found.address),
             rewound_at: source.rewind.map(|rewind| rewind.began),
-        }))
+        }
     }
 
     fn look_up_row(&mut self) -> Result<Option<RowHistory>, StateError> {
         let Offsets { memory, backing, partition, reading, .. } = &mut *self.at;
-        self.found.latest = memory.latest(*backing, *partition, reading, self.found.address)?;
-        let Some(latest) = self.found.latest else { return Ok(None) };
+        self.found.latest = memory.latest(reading);
+        let Some(latest) = self.found.latest else {
+            let row = memory.row_behind_window(*backing, *partition, reading, self.found.address)?;
+            // What passed last for the row may have come before this twin, for all that the history knows.
+            return Ok(
+                row.map(|row| RowHistory { is_in_visit: self.found.is_doubtful_twin && !row.doubt.exists(), ..row })
+            );
+        };
         let (passed_at, name) = (latest.clock(), latest.fingerprint);
         let sources = &mut memory.partitions.all[*partition].state.sources;
         // Keys move when partitions are added, and nothing orders the records of two partitions.
@@ -205,7 +305,7 @@ impl ByPartition<'_, '_> {
             let highest =
                 source.highest_of(&latest).filter(|_| self.found.source.is_none_or(|it| it == latest.source()));
             let is_in_visit = highest == Some(self.found.address) && source.visit.tallies.has_met(name);
-            RowHistory { passed_at, name, highest, doubt: source.doubt_of(&latest), is_in_visit }
+            RowHistory { passed_at, name, highest, doubt: source.doubt_of(latest.doubt(), passed_at), is_in_visit }
         };
         self.found.highest = row.highest;
         Ok(Some(row))

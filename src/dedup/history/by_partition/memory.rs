@@ -1,4 +1,4 @@
-//! Remembering and forgetting: the window first, and behind it the archive.
+//! Remembering and forgetting: the window first, and behind it the history and the archive.
 
 use std::sync::Arc;
 
@@ -6,9 +6,12 @@ use super::backing::{Archived, Backing};
 use super::entry::Entry;
 use super::ledger::Pages;
 use super::partitions::Partitions;
+use super::past::Past;
+use super::source::NO_SOURCE;
 use super::window::Window;
 use crate::change::{Fingerprint, Reading};
-use crate::dedup::Settings;
+use crate::dedup::rules::{Doubt, RowHistory};
+use crate::dedup::{Delivery, Settings};
 use crate::store::StateError;
 
 /// All that a filter remembers.
@@ -16,8 +19,9 @@ use crate::store::StateError;
 pub struct Memory {
     pub window: Window,
     pub partitions: Partitions,
+    pub past: Past,
     pub pages: Pages,
-    /// What leaves the window goes to the archive.
+    /// What leaves the window without an address goes to the archive.
     archives: bool,
     /// Some partition has archived an entry.
     has_archive: bool,
@@ -26,12 +30,13 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub fn new(window: Window, partitions: Partitions, settings: &Settings) -> Self {
+    pub fn new(window: Window, partitions: Partitions, past: Past, settings: &Settings) -> Self {
         let sources = || partitions.all.iter().flat_map(|partition| &partition.state.sources);
         let has_archive = sources().any(|source| source.archived.is_some());
         let visit_weight = sources().map(|source| source.visit.tallies.weight()).sum();
-        let archives = settings.strategy.archives() && !settings.storeless;
-        Self { window, partitions, pages: Pages::default(), archives, has_archive, visit_weight }
+        // A torn commit can leave entries in the archive, which is safe only if their records have been written.
+        let archives = settings.strategy.archives() && settings.delivery == Delivery::Committed;
+        Self { window, partitions, past, pages: Pages::default(), archives, has_archive, visit_weight }
     }
 
     /// Returns the last time that the change at `address` passed.
@@ -43,32 +48,59 @@ impl Memory {
         address: u64,
     ) -> Result<Option<Entry>, StateError> {
         let own = &self.partitions.all[partition];
-        let source = &own.state.sources[source];
-        match self.window.find(name).filter(|entry| !entry.is_transient() || entry.clock() >= source.mark_since) {
-            None if source.archived >= Some(address) => {
-                Ok(self.newest_committed(partition, backing.archived_change(own, name)?))
-            }
-            found => Ok(found),
+        let (mark_since, archived) = (own.state.sources[source].mark_since, own.state.sources[source].archived);
+        let mut found = self.window.find(name).filter(|entry| !entry.is_transient() || entry.clock() >= mark_since);
+        if found.is_none() && address > 0 {
+            found = self.past.find(backing, &self.partitions, (partition, source), name, address)?;
         }
+        if found.is_none() && archived >= Some(address) {
+            found = self.newest_committed(partition, backing.archived_change(own, name)?);
+        }
+        Ok(found)
     }
 
-    /// Returns the last record that passed for a row, in any partition, unless that is known to lie below `address`.
-    pub fn latest(
+    /// Returns the last record in the window that passed for a row, in any partition.
+    pub fn latest(&mut self, reading: &Reading) -> Option<Entry> {
+        self.window.latest(reading.row?).or_else(|| self.window.latest(reading.former_row?))
+    }
+
+    /// Says whether a key that the window lacks may still have a change that is known.
+    pub fn knows_more_than_window(&self) -> bool {
+        self.has_archive || self.past.has_kept_any()
+    }
+
+    /// Returns what is known of a row that the window lacks, unless all that is kept lies below `address`.
+    pub fn row_behind_window(
         &mut self,
         backing: &mut dyn Backing,
         partition: usize,
         reading: &Reading,
         address: u64,
-    ) -> Result<Option<Entry>, StateError> {
-        let Some(row) = reading.row else { return Ok(None) };
-        let found = self.window.latest(row).or_else(|| self.window.latest(reading.former_row?));
-        let own = &self.partitions.all[partition];
-        let is_above_archive = || address > 0 && own.state.sources.iter().all(|it| it.archived < Some(address));
-        if found.is_some() || !self.has_archive || is_above_archive() {
-            return Ok(found);
+    ) -> Result<Option<RowHistory>, StateError> {
+        let (own, share) = (&self.partitions.all[partition], self.past.share(partition));
+        let archived = own.state.sources.iter().filter_map(|source| source.archived).max();
+        if reading.row.is_none() || share.highest.max(archived) < Some(address) {
+            return Ok(None);
         }
-        let rows = Vec::from_iter([Some(row), reading.former_row].into_iter().flatten());
-        Ok(self.newest_committed(partition, backing.archived_rows(own, &self.partitions.all, &rows)?))
+        let rows = [reading.row, reading.former_row].into_iter().flatten();
+        let sources = &own.state.sources;
+        let noted = rows.clone().filter_map(|row| share.doubts.by_row.get(&row));
+        let mut doubted_at =
+            noted.filter(|it| sources[it.source].doubt_of(it.doubt, it.clock).exists()).map(|it| it.clock).max();
+        if doubted_at.is_none() && archived.is_some() {
+            let last = self
+                .newest_committed(partition, backing.archived_rows(own, &self.partitions.all, &Vec::from_iter(rows))?);
+            let is_doubtful = |it: &Entry| {
+                it.partition() != partition
+                    || sources[it.source()].id == NO_SOURCE
+                    || sources[it.source()].doubt_of(it.doubt(), it.clock()).exists()
+            };
+            doubted_at = last.filter(is_doubtful).map(|entry| entry.clock());
+        }
+        Ok(Some(match doubted_at {
+            Some(clock) => RowHistory::vague(clock, Doubt::OutOfPlace),
+            None => RowHistory::vague(own.state.kept_from.saturating_sub(1), Doubt::None),
+        }))
     }
 
     #[cold]
@@ -84,32 +116,49 @@ impl Memory {
         committed.max_by_key(Entry::clock)
     }
 
+    /// `address` is that of the entry's own change, or zero.
     #[inline(always)]
-    pub fn remember(&mut self, backing: &mut dyn Backing, entry: Entry) {
+    pub fn remember(&mut self, backing: &mut dyn Backing, entry: Entry, address: u64) {
         self.partitions.all[entry.partition()].state.remembered += 1;
+        if address != { entry.highest } && self.past.is_on() && entry.name().is_some() {
+            self.past.share(entry.partition()).addresses.push_back((entry.clock(), address));
+        }
         if let Some(oldest) = self.window.push(entry) {
-            self.retire(backing, oldest);
+            // A replay from just past the history's end must not push out what it has yet to reach.
+            self.retire(backing, oldest, if entry.doubt().exists() { self.window.len() as u64 } else { 0 });
         }
     }
 
-    /// Forgets or archives an entry that has left the window.
-    pub fn retire(&mut self, backing: &mut dyn Backing, entry: Entry) {
-        let partition = self.partitions.touch(entry.partition());
-        partition.state.kept_from = partition.state.kept_from.max(entry.clock() + 1);
-        partition.state.remembered -= 1;
-        let source = &mut partition.state.sources[entry.source()];
-        let is_kept = self.archives && !entry.is_transient();
-        if !is_kept {
-            source.forgotten = source.forgotten.max(source.highest_of(&entry));
+    /// Forgets an entry that has left the window, or keeps it. The history may stay `spare` changes over its bound.
+    pub fn retire(&mut self, backing: &mut dyn Backing, entry: Entry, spare: u64) {
+        let number = entry.partition();
+        let state = &mut self.partitions.touch(number).state;
+        state.kept_from = state.kept_from.max(entry.clock() + 1);
+        state.remembered -= 1;
+        let (source, kept_from) = (&mut state.sources[entry.source()], state.kept_from);
+        source.forgotten = source.forgotten.max(source.highest_of(&entry));
+        if !self.past.is_on() {
+            return source.forget_through(entry.clock());
         }
-        // Doubt must outlast the archived changes that it bears on, even if the doubtful record itself is not kept.
-        if is_kept || source.archived.is_some() && source.doubt_of(&entry).exists() {
-            source.archived = source.archived.max(Some(entry.highest));
-            self.has_archive = true;
-            backing.archive(partition, entry);
-        } else if source.archived.is_none() && source.rewind.is_some_and(|rewind| entry.clock() >= rewind.noticed) {
-            source.rewind = None;
+
+        self.past.note_row(&mut self.partitions, &entry);
+        match self.past.share(number).address_of(&entry) {
+            _ if !entry.can_prove_later() => {}
+            0 if self.archives => {
+                let partition = &mut self.partitions.all[number];
+                partition.state.sources[entry.source()].archived.get_or_insert(0);
+                self.has_archive = true;
+                backing.archive(partition, entry);
+            }
+            0 => {}
+            address => {
+                if self.past.keep(&self.partitions, entry, address) {
+                    self.past.seal(backing, &self.partitions, number);
+                    self.past.trim(backing, &mut self.partitions, self.window.clock(), spare);
+                }
+            }
         }
+        self.past.share(number).drop_old_addresses(kept_from);
     }
 
     /// Keeps the tallies of all visits within `limit`, by giving up the visits that began longest ago.

@@ -44,7 +44,7 @@ impl Offsets<'_> {
         let placing = match (self.settings.delivery, offset) {
             (Delivery::Committed, _) => self.place_in_ledger(digest)?,
             (Delivery::Replayed, None) => Placing::Unplaced,
-            (Delivery::Replayed, Some(old)) if offset <= last => Placing::Met(self.judge_as_before(old)?),
+            (Delivery::Replayed, Some(old)) if offset <= last => Placing::Met(self.judge_as_before(old)),
             (Delivery::Replayed, Some(_)) => Placing::Onward,
         };
         let is_gap = offset.zip(last).is_some_and(|(offset, last)| offset > last.saturating_add(1));
@@ -71,7 +71,7 @@ impl Offsets<'_> {
     }
 
     #[cold]
-    fn judge_as_before(&mut self, offset: i64) -> Result<Verdict, StateError> {
+    fn judge_as_before(&mut self, offset: i64) -> Verdict {
         let window = &mut self.memory.window;
         let original = match self.reading.event {
             Event::Change(change) => window
@@ -79,7 +79,7 @@ impl Offsets<'_> {
                 .or_else(|| change.gtid.and_then(|_| window.first_of_family(change.fingerprint.family, 0, MAX_TWINS))),
             Event::Marker(name) => window.find(name),
             Event::Identified(event) => window.find(event.name),
-            Event::Tombstone(_) => self.memory.latest(self.backing, self.partition, self.reading, 0)?,
+            Event::Tombstone(_) => self.memory.latest(self.reading),
             _ => None,
         };
         let original = original.map(|entry| self.memory.partitions.original(&entry));
@@ -87,7 +87,7 @@ impl Offsets<'_> {
         if decision.reach == Reach::EveryRow {
             self.lose_track();
         }
-        Ok(decision.verdict)
+        decision.verdict
     }
 
     #[inline(always)]
@@ -143,7 +143,7 @@ impl Offsets<'_> {
         }
 
         ledger.backfill.end_if_paid();
-        let is_done_with = listing == Listing::Same && !self.is_owed(offset)?;
+        let is_done_with = listing == Listing::Same && !self.is_owed(offset);
         // Within one reading, a gap in the offsets is compaction's. After a new start it is a jump.
         let first_read = last_read.filter(|&last| last < offset).map_or(offset, |last| last + 1);
         let Partition { state, ledger, number, .. } = self.own();
@@ -164,15 +164,15 @@ impl Offsets<'_> {
         Ok(Placing::Behind)
     }
 
-    fn is_owed(&mut self, offset: i64) -> Result<bool, StateError> {
+    fn is_owed(&mut self, offset: i64) -> bool {
         let Partition { state, ledger, .. } = &self.memory.partitions.all[self.partition];
-        let Some(since) = ledger.backfill.since.filter(|_| ledger.backfill.owes(offset)) else { return Ok(false) };
+        let Some(since) = ledger.backfill.since.filter(|_| ledger.backfill.owes(offset)) else { return false };
         if ledger.backfill.is_total || is_truncate(self.reading) {
-            return Ok(true);
+            return true;
         }
         let kept_from = state.kept_from;
-        let latest = self.memory.latest(self.backing, self.partition, self.reading, 0)?;
-        Ok(self.reading.row.is_some() && rereads::is_owed(since, latest.map(|entry| entry.clock()), kept_from))
+        let latest = self.memory.latest(self.reading);
+        self.reading.row.is_some() && rereads::is_owed(since, latest.map(|entry| entry.clock()), kept_from)
     }
 
     fn list(&mut self, offset: i64, digest: Digest) -> Result<(), StateError> {

@@ -1,9 +1,11 @@
 //! Where one partition stands.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::drops::Drops;
 use super::ledger::Ledger;
+use super::milestones::Milestones;
 use super::source::Source;
 use crate::change::{Change, Fingerprint, Naming, RowId};
 use crate::dedup::Counters;
@@ -38,7 +40,13 @@ pub struct PartitionState {
     pub keyed_doubt_before: Clock,
     /// Changes without a key that last passed before this pass again.
     pub keyless_doubt_before: Clock,
+    /// When records last went by unseen.
+    pub lost_track_at: Clock,
     pub open_deletes: Vec<OpenDelete>,
+    pub last_change: Option<LastChange>,
+    /// At these addresses, it has dropped a row without a key on the strength of a pass that its own count lacks.
+    pub borrowed: Option<RangeInclusive<u64>>,
+    pub milestones: Milestones,
     pub drops: Drops,
     pub counters: Counters,
 }
@@ -51,6 +59,15 @@ pub struct OpenDelete {
     pub source: usize,
     pub address: u64,
     pub fate: Fate,
+}
+
+/// The last record that could name a bare delete after it.
+#[derive(Debug, Clone, Copy)]
+pub struct LastChange {
+    pub name: Fingerprint,
+    pub source: usize,
+    pub offset: i64,
+    pub was_new: bool,
 }
 
 impl Partition {
@@ -66,7 +83,8 @@ impl Partition {
 impl PartitionState {
     /// Says whether a filter can have written this.
     pub fn is_possible(&self) -> bool {
-        self.counters.are_possible() && self.open_deletes.iter().all(|delete| delete.source < self.sources.len())
+        let mut sources = self.open_deletes.iter().map(|it| it.source).chain(self.last_change.map(|it| it.source));
+        self.counters.are_possible() && sources.all(|source| source < self.sources.len())
     }
 
     /// A source that was stored without a server goes on as that of the first server to come, whose label it takes.
@@ -114,11 +132,20 @@ impl PartitionState {
         }
     }
 
+    /// Puts every key in doubt for the changes that passed before `clock`, which may lie in the past.
+    pub fn doubt_keys_before(&mut self, clock: Clock) {
+        self.last_doubt_at = self.last_doubt_at.max(clock);
+        self.keyed_doubt_before = self.keyed_doubt_before.max(clock);
+    }
+
     /// Nothing from before proves that the sink is up to date, or how a visit began.
     pub fn doubt_everything(&mut self, now: Clock) {
         self.doubt(Reach::EveryRow, now);
         self.open_deletes.clear();
-        self.sources.iter_mut().for_each(|source| (source.first, source.runs.is_followed) = (None, false));
+        (self.lost_track_at, self.last_change) = (now, None);
+        for source in &mut self.sources {
+            (source.first, source.unseen_until_ms, source.runs.is_followed) = (None, None, false);
+        }
     }
 
     /// Takes note of a record that has passed before.

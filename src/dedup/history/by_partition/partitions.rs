@@ -10,12 +10,12 @@ use super::partition::{Partition, PartitionState};
 use super::runs::Beginning;
 use super::source::Source;
 use crate::change::{Change, HashKey, Naming};
-use crate::dedup::rules::Clock;
+use crate::dedup::rules::{Clock, Reach};
 use crate::dedup::{Original, Settings};
 use crate::limits::{MAX_NAME_BYTES, MAX_PARTITIONS, MAX_SOURCES, MAX_SOURCES_PER_PARTITION};
 use crate::read::json::has_at;
 
-/// Bounds the work that one new run costs each partition.
+/// Bounds the work of a question to the other partitions.
 const MAX_ASKED_PARTITIONS: usize = 32;
 
 #[derive(Debug, Default)]
@@ -26,8 +26,8 @@ pub struct Partitions {
     /// What the archive holds from before this, for a partition that has no head, is left over from a torn write.
     pub loaded_at: Clock,
     topics: HashMap<Arc<str>, usize>,
-    /// For each topic, the number of partitions seen.
-    seen: Vec<u32>,
+    /// For each topic, its partitions.
+    members: Vec<Vec<usize>>,
     places: HashMap<(usize, Option<u32>), usize>,
     last: usize,
     sources: usize,
@@ -64,7 +64,7 @@ impl Partitions {
                 // One seed for all lets a truncate be found on another partition.
                 let seed = self.all.first().map_or(self.seed, |it| it.state.seed);
                 let mut state = PartitionState { seed, ..PartitionState::default() };
-                state.doubt_everything(self.loaded_at);
+                state.doubt(Reach::EveryRow, self.loaded_at);
                 self.add(topic, number, state)
             }
         };
@@ -74,9 +74,9 @@ impl Partitions {
     #[cold]
     pub fn add(&mut self, topic: &str, number: Option<u32>, state: PartitionState) -> usize {
         let name = self.topics.get_key_value(topic).map_or_else(|| topic.into(), |(name, _)| Arc::clone(name));
-        let topic_number = *self.topics.entry(Arc::clone(&name)).or_insert(self.seen.len());
-        self.seen.resize(self.topics.len(), 0);
-        self.seen[topic_number] += 1;
+        let topic_number = *self.topics.entry(Arc::clone(&name)).or_insert(self.members.len());
+        self.members.resize(self.topics.len(), Vec::new());
+        self.members[topic_number].push(self.all.len());
         self.sources += state.sources.len();
         self.places.insert((topic_number, number), self.all.len());
         let naming = Naming {
@@ -85,7 +85,7 @@ impl Partitions {
             partition: number.map_or(1 << 32, u64::from),
             truncates_by_partition: self.truncates_by_partition,
             uses_gtids: true,
-            has_former_rows: false,
+            ..Naming::default()
         };
         self.all.push(Partition { topic: name, number, naming, state, ledger: Ledger::default(), is_dirty: false });
         self.all.len() - 1
@@ -125,7 +125,33 @@ impl Partitions {
     }
 
     /// Returns the number of partitions seen of this partition's topic.
-    pub fn siblings(&self, partition: usize) -> u32 {
-        self.seen[self.all[partition].naming.topic]
+    pub fn siblings(&self, partition: usize) -> usize {
+        self.of_topic(partition).len()
+    }
+
+    /// Returns where a source stands in the topic's other partitions.
+    pub fn other_sources(&self, partition: usize, id: u64) -> impl Iterator<Item = &Source> {
+        let others = self.of_topic(partition).iter().filter(move |&&it| it != partition).take(MAX_ASKED_PARTITIONS);
+        others.flat_map(|&other| &self.all[other].state.sources).filter(move |source| source.id == id)
+    }
+
+    /// Says whether a pass at `address` may have stood for a row without a key on another of the topic's partitions.
+    pub fn has_lent(&self, partition: usize, address: u64) -> bool {
+        let mut borrowed = self.of_topic(partition).iter().flat_map(|&member| &self.all[member].state.borrowed);
+        borrowed.any(|addresses| addresses.contains(&address))
+    }
+
+    #[cold]
+    pub fn doubt_keys_of_topic(&mut self, partition: usize, before: Clock) {
+        self.of_topic(partition).to_vec().into_iter().for_each(|it| self.touch(it).state.doubt_keys_before(before));
+    }
+
+    #[cold]
+    pub fn lose_track_of_topic(&mut self, partition: usize, now: Clock) {
+        self.of_topic(partition).to_vec().into_iter().for_each(|it| self.touch(it).lose_track(now));
+    }
+
+    fn of_topic(&self, partition: usize) -> &[usize] {
+        &self.members[self.all[partition].naming.topic]
     }
 }

@@ -1,18 +1,19 @@
 //! Remembers the rules' decision on one record.
 
-use super::cursor::{ByPartition, NO_SOURCE};
+use super::cursor::ByPartition;
 use super::entry::{Entry, Tag};
 use super::failovers::Transactions;
 use super::offsets::Placing;
-use super::partition::OpenDelete;
-use crate::change::Change;
-use crate::dedup::rules::{Clock, Decision, Doubt, Fate, Reach, Subject, rewinds};
+use super::partition::{LastChange, OpenDelete};
+use super::source::NO_SOURCE;
+use crate::change::{Change, Fingerprint};
+use crate::dedup::rules::{Clock, Decision, Doubt, Fate, Reach, Subject, outruns, rewinds};
 use crate::dedup::{Notice, Reason};
 
 impl ByPartition<'_, '_> {
     #[inline(always)]
     pub(super) fn record_decision(&mut self, subject: &Subject<'_>, decision: &Decision) {
-        let Some(source) = self.found.source else { return self.record_unnamed(decision.doubt) };
+        let Some(source) = self.found.source else { return self.record_unnamed(decision) };
         let (now, reason) = (self.at.memory.window.clock(), decision.verdict.reason);
         if decision.doubt.exists() || decision.reach != Reach::OwnRow {
             self.own_mut().state.doubt(decision.reach, now);
@@ -21,6 +22,7 @@ impl ByPartition<'_, '_> {
             Subject::Change { change, awaits_tombstone } => {
                 return self.record_change(source, change, awaits_tombstone, decision);
             }
+            Subject::BareDelete(_) => return self.record_bare_delete(source, decision),
             Subject::Event(event) => {
                 match self.found.is_known {
                     true => self.own_mut().state.note_replay(source),
@@ -42,13 +44,31 @@ impl ByPartition<'_, '_> {
         }
         // A reader that has gone back is no sign that the log has.
         let is_sign = !(self.found.is_fresh || self.found.is_known || is_truncate || self.placing == Placing::Behind);
-        let sign = if is_sign && reason.passes() { self.sign_of_rewind(change, reason) } else { None };
+        let is_sign = is_sign && reason.passes();
+        let is_outrun =
+            is_sign && outruns::is_outrun(change, self.source().forgotten, self.source().against_mark(change));
+        let sign = if is_sign { self.sign_of_rewind(change, reason, is_outrun) } else { None };
         if is_truncate && reason.passes() {
             // Its lock orders it after every lower address, even where records do not give their commits.
             let source = self.source_mut();
             source.forgotten = source.forgotten.max(change.position.address.checked_sub(1));
         }
-        self.remember(source, decision, !is_truncate);
+        let is_new = reason == Reason::New && !decision.doubt.exists();
+        self.source_mut().settle(is_new, now);
+        let is_left_out = is_outrun
+            && !self.at.memory.past.is_on()
+            && self.at.memory.window.len() == self.at.settings.window as usize;
+        if is_left_out {
+            self.found.name = Fingerprint::default();
+            self.note_overtaking(decision.doubt);
+        } else {
+            self.note_milestone(change, reason);
+            self.remember(source, decision, !is_truncate);
+        }
+        // A twin's count can be too high, so it would give one delete several names.
+        if self.found.occurrence == 1 && change.has_one_order && !is_left_out {
+            self.note_last_change(source, is_new);
+        }
         if let Some(sign) = sign {
             self.weigh_rewind(change, sign, now);
         }
@@ -57,6 +77,7 @@ impl ByPartition<'_, '_> {
         }
         if awaits_tombstone {
             let fate = match reason {
+                _ if is_left_out => Fate::Uncounted,
                 Reason::New if self.own().state.last_doubt_at < now => Fate::New,
                 Reason::BelowMark => Fate::BelowMark,
                 Reason::NoKey | Reason::VisitTooLong => Fate::Uncounted,
@@ -65,56 +86,123 @@ impl ByPartition<'_, '_> {
             let (row, name, address) = (self.at.reading.row, self.found.name, self.found.address);
             self.own_mut().state.open_delete(OpenDelete { row, name, source, address, fate });
         }
+        if let Some(dealt) = self.found.dealt {
+            self.record_count(dealt, reason.passes());
+        }
         let weight = self.source().visit.tallies.weight();
         if weight != self.found.visit_weight {
             self.at.memory.reweigh_visits(self.found.visit_weight, weight, self.at.settings.window as usize);
         }
     }
 
-    /// An entry is needed only where the record can overtake another: a named one, or one at a later offset.
-    fn record_unnamed(&mut self, doubt: Doubt) {
-        let (now, partition, latest) = (self.at.memory.window.clock(), self.at.partition, self.found.latest);
+    #[inline(never)]
+    fn record_bare_delete(&mut self, source: usize, decision: &Decision) {
+        let (now, is_new) = (self.at.memory.window.clock(), decision.verdict.reason == Reason::New);
+        if is_new {
+            let until_ms = self.source().mark_time_ms.filter(|_| self.may_have_missed_unordered(self.source()));
+            let source = self.source_mut();
+            source.unsettled_from.get_or_insert(now);
+            source.unseen_until_ms = source.unseen_until_ms.or(until_ms);
+        }
+        if decision.verdict.passes() {
+            // It has no address, but follows all its row's changes, so none of those may count as the newest.
+            let highest = self.found.highest.or(self.source().forgotten).unwrap_or(0).saturating_add(1);
+            self.push_entry(source, decision.doubt, true, highest);
+        }
+        self.note_last_change(source, is_new);
+    }
+
+    #[inline(always)]
+    fn note_last_change(&mut self, source: usize, was_new: bool) {
+        let (name, offset) = (self.found.name, self.at.record.offset.filter(|&offset| offset >= 0));
+        // A record without a key is dealt afresh, and a dump without partitions mixes them.
+        let offset = offset.filter(|_| self.at.reading.row.is_some() && self.own().number.is_some());
+        self.own_mut().state.last_change = offset.map(|offset| LastChange { name, source, offset, was_new });
+    }
+
+    #[inline(always)]
+    fn note_milestone(&mut self, change: &Change, reason: Reason) {
+        let (now, settings) = (self.at.memory.window.clock(), self.at.settings);
+        let reach = settings.history_limit().saturating_add(settings.window.into());
+        if let (Reason::New, Some(time_ms)) = (reason, change.time_ms)
+            && self.own().state.milestones.is_due(now, reach)
+        {
+            let kept_from = self.own().state.kept_from;
+            let share = self.at.memory.past.share(self.at.partition);
+            let oldest = share.sealed.front().map_or(share.open_from(kept_from), |chunk| chunk.first);
+            self.own_mut().state.milestones.add(now, time_ms, oldest);
+        }
+    }
+
+    fn record_unnamed(&mut self, decision: &Decision) {
+        let now = self.at.memory.window.clock();
         self.own_mut().state.doubt(Reach::OwnRow, now);
-        let can_overtake = self.placing == Placing::Behind || latest.is_some_and(|latest| latest.name().is_some());
-        if self.at.reading.row.is_none() || !can_overtake {
+        self.note_overtaking(decision.doubt);
+        // A snapshot's read changes nothing.
+        let Some(row) = self.at.reading.row.filter(|_| decision.verdict.reason != Reason::Snapshot) else { return };
+        for source in 0..self.own().state.sources.len() {
+            let tallies = &mut self.own_mut().state.sources[source].visit.tallies;
+            let before = tallies.weight();
+            tallies.interrupt(row);
+            let after = tallies.weight();
+            self.at.memory.reweigh_visits(before, after, self.at.settings.window as usize);
+        }
+    }
+
+    /// A record without a name needs an entry only where it can overtake another: a named one, or one at a later offset.
+    fn note_overtaking(&mut self, doubt: Doubt) {
+        let (partition, latest) = (self.at.partition, self.found.latest);
+        let keeps_doubt = |latest: Entry| latest.name().is_none() && latest.doubt() != Doubt::UntilMovedUp;
+        let can_overtake = latest.map_or(self.at.memory.knows_more_than_window(), |latest| !keeps_doubt(latest));
+        if self.at.reading.row.is_none() || !(can_overtake || self.placing == Placing::Behind) {
             return;
         }
-        let latest = latest.filter(|latest| latest.partition() == partition);
-        let partitions = &mut self.at.memory.partitions;
-        if let Some(source) = latest.map(|it| it.source()).or_else(|| partitions.source(partition, NO_SOURCE, "")) {
-            self.push_entry(source, doubt, true);
+        // Only a source with positions has a next change that can end a doubt.
+        let mut sources = self.own().state.sources.iter();
+        let settling = sources.position(|it| it.visit.serial > 0).filter(|_| doubt == Doubt::UntilMovedUp);
+        let source = latest.filter(|latest| latest.partition() == partition).map(|it| it.source()).or(settling);
+        let Some(number) = source.or_else(|| self.at.memory.partitions.source(partition, NO_SOURCE, "")) else {
+            return;
+        };
+        let (now, highest) = (self.at.memory.window.clock(), self.found.highest);
+        let source = &mut self.own_mut().state.sources[number];
+        if doubt == Doubt::UntilMovedUp {
+            source.unsettled_from.get_or_insert(now);
         }
+        let highest = highest.or(source.forgotten).unwrap_or(0);
+        self.push_entry(number, doubt, true, highest);
     }
 
     /// A row that passes for want of a key has its entry already.
     #[inline(always)]
     fn remember(&mut self, source: usize, decision: &Decision, has_row: bool) {
         if decision.verdict.passes() && decision.verdict.reason != Reason::NoKey {
-            self.push_entry(source, decision.doubt, has_row);
+            self.push_entry(source, decision.doubt, has_row, self.found.highest.unwrap_or(0).max(self.found.address));
         }
     }
 
     #[inline(always)]
-    fn push_entry(&mut self, source: usize, doubt: Doubt, has_row: bool) {
-        if doubt == Doubt::UntilMovedUp {
+    fn push_entry(&mut self, source: usize, doubt: Doubt, has_row: bool, highest: u64) {
+        // An unsettled doubt goes by the next change, and not by the way in which its visit ends.
+        if doubt == Doubt::UntilMovedUp && self.own().state.sources[source].unsettled_from.is_none() {
             self.own_mut().state.sources[source].visit.holds_doubt = true;
         }
         let entry = Entry {
             fingerprint: self.found.name,
             row: self.at.reading.row.filter(|_| has_row),
-            // After a torn write, the archive can know a change that is higher than its row's history.
-            highest: self.found.highest.unwrap_or(0).max(self.found.address),
+            highest,
             offset: self.at.record.offset.unwrap_or(Entry::NO_OFFSET),
             clock: self.at.memory.window.clock(),
             tag: Tag::new(self.at.partition, source, self.context.is_transient, doubt),
         };
-        self.at.memory.remember(self.at.backing, entry);
+        self.at.memory.remember(self.at.backing, entry, self.found.address);
     }
 
-    fn sign_of_rewind(&self, change: &Change, reason: Reason) -> Option<u32> {
-        let source = self.source();
+    fn sign_of_rewind(&self, change: &Change, reason: Reason, is_outrun: bool) -> Option<u32> {
+        let (source, mark) = (self.source(), self.source().against_mark(change));
         let reason = if source.may_have_missed(&change.position) { Reason::BeforeWindow } else { reason };
-        rewinds::sign(change, reason, source.against_mark(change), self.own().number.is_none())
+        let sign = rewinds::sign(change, reason, mark, self.own().number.is_none())?;
+        if is_outrun { outruns::sign(change, mark, self.at.settings.window) } else { Some(sign) }
     }
 
     /// Says whether the sign completes the evidence.

@@ -5,7 +5,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::change::{Change, Gtid, RUN_HEADER};
+use crate::change::{Change, Gtid, Position, RUN_HEADER};
 use crate::record::Headers;
 
 const MAX_RUNS: usize = 8;
@@ -19,6 +19,16 @@ pub struct Runs {
     pub is_followed: bool,
     /// The last few runs.
     pub began: Vec<Beginning>,
+    /// Present if the last change named its run.
+    pub current: Option<Stretch>,
+}
+
+/// The changes that one run has sent to a partition with no other run's among them.
+#[derive(Debug, Clone, Copy)]
+pub struct Stretch {
+    pub run: u64,
+    /// Here the run may have resumed half way.
+    pub first: Position,
 }
 
 /// Where a run's first change in a partition lay.
@@ -41,12 +51,18 @@ impl Runs {
     pub fn follow(&mut self, change: &Change, headers: Headers<'_>) -> Option<u64> {
         let run = headers.iter().last().filter(|&(name, _)| name == RUN_HEADER).map(|(_, id)| xxh3_64(id));
         self.is_followed = run.is_some();
+        self.current = run.map(|run| Stretch { run, first: change.position });
         let run = run.filter(|&run| self.began.iter().all(|known| known.run != run))?;
         if self.began.len() == MAX_RUNS {
             self.began.remove(0);
         }
         self.began.push(Beginning { run, commit: change.position.commit, gtid: change.gtid });
         Some(run)
+    }
+
+    /// Says whether a record with these headers is of the last change's run.
+    pub fn has_sent(&self, headers: Headers<'_>) -> bool {
+        self.current.is_some_and(|current| headers.get(RUN_HEADER).map(xxh3_64) == Some(current.run))
     }
 
     /// Only commits are sure to rise: an address can fall, even inside a transaction.

@@ -9,7 +9,11 @@ use super::visit::Visit;
 use crate::change::{Change, Fingerprint, Identified, Position};
 use crate::dedup::rules::marks::Mark;
 use crate::dedup::rules::rewinds::Evidence;
+use crate::dedup::rules::snapshots::FirstSnapshot;
 use crate::dedup::rules::{AgainstMark, Clock, Doubt};
+
+/// Stands in for the source of records that name none, such as transaction markers.
+pub const NO_SOURCE: u64 = 0;
 
 const MAX_CUT_VISITS: usize = 16;
 
@@ -25,12 +29,19 @@ pub struct Source {
     pub mark_time_ms: Option<i64>,
     /// The first position seen. What lies below it is unknown, and it may itself have been joined half way.
     pub first: Option<Position>,
-    /// The highest address that has been forgotten, or that lies below a truncate.
+    /// The highest address that has left the window, or that lies below a truncate.
     pub forgotten: Option<u64>,
     /// The highest address that has moved to the archive.
     pub archived: Option<u64>,
     /// The doubtful visits that ended without moving up, and so may not have been played to their end.
     pub cut_visits: Vec<Range<Clock>>,
+    /// The bare deletes and the reads without a position from here on are in doubt, unless the next change is new
+    /// or of another run.
+    pub unsettled_from: Option<Clock>,
+    /// A change up to this source time may be one that the filter missed, and that a bare delete has followed. Without
+    /// commits, no address shows that.
+    pub unseen_until_ms: Option<i64>,
+    pub first_snapshot: FirstSnapshot,
     pub is_replaying: bool,
     pub rewind_evidence: Evidence,
     pub rewind: Option<Rewind>,
@@ -78,7 +89,7 @@ impl Source {
         }
         let is_from_below = has_visit && self.visit.position.is_below(position);
         if self.visit.holds_doubt && !self.visit.position.is_left_upwards_by(position) {
-            self.note_cut_visit(now);
+            self.note_cut_visit(self.visit.since..now);
         }
         let is_new_mark = !has_visit || self.mark.is_exceeded_by(position);
         if is_new_mark {
@@ -90,7 +101,9 @@ impl Source {
         self.mark.raise(position);
         self.visit.restart(*position, *time_ms, now);
         self.visit.is_whole = is_from_below;
-        self.visit.is_fresh = is_new_mark && self.rewind.is_none_or(|it| it.old_mark.is_exceeded_by(position));
+        self.visit.is_fresh = is_new_mark
+            && self.rewind.is_none_or(|it| it.old_mark.is_exceeded_by(position))
+            && !self.may_be_unseen(*time_ms);
     }
 
     /// Takes the present record for the first at its position, whether or not the partition was there before.
@@ -120,13 +133,28 @@ impl Source {
         self.mark.compare(change, self.mark_time_ms)
     }
 
-    /// Returns the doubt that an entry of this source still leaves its row in.
-    pub fn doubt_of(&self, entry: &Entry) -> Doubt {
+    /// Returns what is left of the doubt with which a record of this source passed, at `clock`.
+    #[inline(always)]
+    pub fn doubt_of(&self, doubt: Doubt, clock: Clock) -> Doubt {
         let has_moved_up = || {
-            let was_cut = self.cut_visits.iter().any(|visit| visit.contains(&entry.clock()));
-            self.has_one_order && entry.clock() < self.visit.since && !was_cut
+            let was_cut = self.cut_visits.iter().any(|visit| visit.contains(&clock));
+            let is_settled = self.unsettled_from.is_none_or(|from| clock < from);
+            self.has_one_order && clock < self.visit.since && !was_cut && is_settled
         };
-        if entry.doubt() == Doubt::UntilMovedUp && has_moved_up() { Doubt::None } else { entry.doubt() }
+        if doubt == Doubt::UntilMovedUp && has_moved_up() { Doubt::None } else { doubt }
+    }
+
+    /// Takes note of the change that follows some records without a position. Unless it is new, they may have been copies.
+    #[inline(always)]
+    pub fn settle(&mut self, is_new: bool, now: Clock) {
+        if let Some(from) = self.unsettled_from.take().filter(|_| !is_new) {
+            self.note_cut_visit(from..now);
+        }
+    }
+
+    /// Takes note that nothing up to `clock` is remembered any more, unless it is in the archive.
+    pub fn forget_through(&mut self, clock: Clock) {
+        self.rewind.take_if(|rewind| self.archived.is_none() && clock >= rewind.noticed);
     }
 
     /// Returns the highest address of an entry's row, unless that was in a log that has since rewound.
@@ -138,6 +166,11 @@ impl Source {
     pub fn may_have_missed(&self, position: &Position) -> bool {
         let is_below_first = self.first.is_some_and(|first| position.is_below(&first) && !position.is_same(&first));
         is_below_first || self.forgotten >= Some(position.address)
+    }
+
+    #[inline(always)]
+    pub fn may_be_unseen(&self, time_ms: Option<i64>) -> bool {
+        self.unseen_until_ms.is_some() && time_ms <= self.unseen_until_ms
     }
 
     /// Says whether only a lack of commits puts `position` below the first one seen, as for a transaction that began early.
@@ -163,11 +196,12 @@ impl Source {
     }
 
     #[cold]
-    fn note_cut_visit(&mut self, now: Clock) {
+    fn note_cut_visit(&mut self, visit: Range<Clock>) {
         if self.cut_visits.len() == MAX_CUT_VISITS {
             // Joining the oldest two can only keep more in doubt.
-            self.cut_visits[0].start = self.cut_visits.remove(0).start;
+            let oldest = self.cut_visits.remove(0);
+            self.cut_visits[0].start = self.cut_visits[0].start.min(oldest.start);
         }
-        self.cut_visits.push(self.visit.since..now);
+        self.cut_visits.push(visit);
     }
 }

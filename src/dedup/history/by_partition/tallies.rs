@@ -55,6 +55,14 @@ impl Tallies {
         self.all.push(tally);
     }
 
+    /// Takes note of a record without a name, after which its row has not said anything twice running.
+    pub fn interrupt(&mut self, row: RowId) {
+        let row = row.get() as u32;
+        if self.last_of_row(row).is_some_and(|last| last.occurrence > 0) {
+            self.push(Tally { family: 0, row, member: 0, occurrence: 0 });
+        }
+    }
+
     /// Says whether this very occurrence of a change, or the delete of this tombstone, has come.
     pub fn has_met(&mut self, name: Fingerprint) -> bool {
         self.last_of_family(name.family).is_some_and(|tally| name.twins_before(tally.member) < tally.occurrence)

@@ -63,10 +63,8 @@ impl Window {
 
     /// Returns the last time that this change passed.
     pub fn find(&mut self, wanted: Fingerprint) -> Option<Entry> {
-        // Twins differ only in the low bits of `member`; the multiplication spreads them over the buckets.
-        let hash = |name: Fingerprint| (name.member.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32;
-        let is_wanted = |entry: &Entry| { entry.fingerprint } == wanted;
-        self.by_fingerprint.find(&self.entries, |entry| entry.name().map(hash), hash(wanted), is_wanted).copied()
+        let hash_of = |entry: &Entry| entry.name().map(Fingerprint::short_hash);
+        self.by_fingerprint.find(&self.entries, hash_of, wanted.short_hash(), |entry| entry.is(wanted)).copied()
     }
 
     /// Returns the first change from `clock` on that has this family, and a GTID. Returns none if `most` are exceeded.

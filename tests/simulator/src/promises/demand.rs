@@ -27,6 +27,8 @@ excuses! {
     InDoubt,
     /// The output and its visit disagree on the order of its key's changes.
     Overtaken,
+    /// It has left the window, and its topic has gained partitions.
+    KeysMoved,
     /// It has no key, and its visit may lack records that went to other partitions.
     DealtAfresh,
     /// Another run has come in its visit, and a filter may count afresh from there.

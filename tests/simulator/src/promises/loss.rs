@@ -5,20 +5,28 @@ use std::collections::{HashMap, HashSet};
 use super::{Promise, Violation};
 use crate::{Delivered, Form, Stream};
 
-/// A change may be lost if any of its records is `forfeit`. `has_offsets` says whether the filter goes by them.
-pub fn check(stream: &Stream, output: &[usize], forfeit: &[bool], has_offsets: bool) -> Result<(), Violation> {
+/// What makes two outputs one record, which then stands for no more than itself.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Same {
+    Offset,
+    /// The filter goes by no offsets, so a record that the stream has again is a twin like any other.
+    Number,
+    /// Nor can it know one that its host reads again.
+    Nothing,
+}
+
+/// A change may be lost if any of its records is `forfeit`.
+pub fn check(stream: &Stream, output: &[usize], forfeit: &[bool], same: Same) -> Result<(), Violation> {
     // Without offsets, a tombstone that is read again goes by whichever delete came last for its key.
     let kind = |record: &Delivered| match record.truth.form {
-        Form::Tombstone if !has_offsets => Err((record.truth.lane, record.truth.key)),
+        Form::Tombstone if same != Same::Offset => Err((record.truth.lane, record.truth.key)),
         _ => Ok(record.truth.twins),
     };
     let mut written = HashMap::<_, usize>::new();
-    // A record that comes out twice stands for no more than itself.
     let mut places = HashSet::new();
     for (number, record) in output.iter().map(|&number| (number, &stream.records[number])) {
-        // Without offsets, a record that is read again is a twin like any other.
-        let place = (record.truth.lane, if has_offsets { record.offset } else { number as i64 });
-        *written.entry(kind(record)).or_default() += usize::from(places.insert(place));
+        let place = (record.truth.lane, if same == Same::Offset { record.offset } else { number as i64 });
+        *written.entry(kind(record)).or_default() += usize::from(places.insert(place) || same == Same::Nothing);
     }
     let forfeits = stream.records.iter().zip(forfeit).filter(|(_, is_forfeit)| **is_forfeit);
     let mut settled: HashSet<usize> = forfeits.map(|(record, _)| record.truth.change).collect();

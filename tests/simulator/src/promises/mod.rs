@@ -6,6 +6,7 @@ mod loss;
 mod plain;
 mod repeats;
 mod rewriting;
+mod topic;
 mod visit;
 
 use std::collections::HashMap;
@@ -13,6 +14,7 @@ use std::collections::HashMap;
 pub use demand::{Demand, Excuse};
 use floodmark::dedup::{Settings, Strategy};
 
+use self::loss::Same;
 use self::repeats::Terms;
 use crate::{Delivered, Form, Place, Stream};
 
@@ -60,15 +62,24 @@ impl Stream {
     pub fn check_loss_under(&self, strategy: &Strategy, output: &[usize]) -> Result<(), Violation> {
         match strategy {
             Strategy::Window | Strategy::Full => self.check_no_loss(output),
-            Strategy::Ordered => loss::check(self, output, &self.below_the_mark(strategy), false),
-            Strategy::FullInRange(_) => loss::check(self, output, &self.below_the_mark(strategy), self.shows_offsets),
+            Strategy::Ordered => loss::check(self, output, &self.below_the_mark(strategy), Same::Number),
+            Strategy::FullInRange(_) => loss::check(self, output, &self.below_the_mark(strategy), self.same()),
             Strategy::None => loss::check_all_pass(self, output),
         }
     }
 
+    /// The same under `ordered`, which keeps no ledger, in a host that reads records again.
+    pub(crate) fn check_loss_of_ordered_rereads(&self, output: &[usize]) -> Result<(), Violation> {
+        loss::check(self, output, &self.below_the_mark(&Strategy::Ordered), Same::Nothing)
+    }
+
+    fn same(&self) -> Same {
+        if self.shows_offsets { Same::Offset } else { Same::Number }
+    }
+
     /// Checks promise 1 alone.
     pub fn check_no_loss(&self, output: &[usize]) -> Result<(), Violation> {
-        loss::check(self, output, &vec![false; self.records.len()], self.shows_offsets)
+        loss::check(self, output, &vec![false; self.records.len()], self.same())
     }
 
     /// Checks that an output keeps each partition's order, and holds no provable repeat.
@@ -115,7 +126,7 @@ impl Stream {
                 }
                 // It goes with its delete.
                 Form::Tombstone => *was_below,
-                Form::Marker | Form::Nameless => false,
+                Form::Marker | Form::Nameless | Form::BareDelete => false,
             };
             *was_below
         };

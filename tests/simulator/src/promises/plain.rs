@@ -41,8 +41,8 @@ fn is_plain(stream: &Stream) -> bool {
             Effect::Clear => record.topic.partitions == 1 && met.len() == 1,
             _ => truth.form == Form::Marker || truth.key.is_some() && !record.topic.has_grown,
         };
-        let has_one_name =
-            truth.form != Form::Nameless && *looks.entry(truth.change).or_insert(truth.look) == truth.look;
+        let has_one_name = !matches!(truth.form, Form::Nameless | Form::BareDelete)
+            && *looks.entry(truth.change).or_insert(truth.look) == truth.look;
         has_home && has_one_name && !is_like_twin
     })
 }

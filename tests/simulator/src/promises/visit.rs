@@ -2,8 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Excuse;
+use floodmark::dedup::Strategy;
+
 use super::repeats::Terms;
+use super::{Excuse, topic};
 use crate::{Delivered, Effect, Form, Place, Stream};
 
 /// Visits up to this long are never given up to make room for others.
@@ -21,6 +23,21 @@ pub struct Visit {
     /// The batch in hand has shown the partition move.
     has_moved_in_batch: bool,
     has_change_in_batch: bool,
+    /// The last record, if it can name a bare delete that follows it.
+    predecessor: Option<Predecessor>,
+    latest_time_ms: u64,
+    /// For a reader that joined late, a change up to this time may precede a bare delete that has passed.
+    unseen_until_ms: u64,
+    /// The look of each bare delete, by its predecessor's look and its key.
+    bare_looks: HashMap<(usize, u32), usize>,
+}
+
+#[derive(Clone, Copy)]
+struct Predecessor {
+    look: usize,
+    run: u32,
+    offset: i64,
+    is_new: bool,
 }
 
 #[derive(Default)]
@@ -28,6 +45,9 @@ struct Stay {
     place: Option<Place>,
     is_above_all: bool,
     is_from_below: bool,
+    /// The run of the change before it.
+    entered_by: Option<u32>,
+    last_run: Option<u32>,
     time_ms: Option<u64>,
     has_mixed_times: bool,
     run: Option<u32>,
@@ -47,6 +67,7 @@ struct LastChange {
     is_new: bool,
     address: u64,
     highest_address: u64,
+    is_interrupted: bool,
 }
 
 impl Visit {
@@ -58,8 +79,14 @@ impl Visit {
             (self.has_moved_in_batch, self.has_change_in_batch) = (false, false);
         }
         let last = self.keys.get(&truth.key).copied();
+        let predecessor = self.predecessor.take();
         let can_follow_itself = match truth.form {
-            Form::Nameless => return (None, false),
+            Form::BareDelete => return self.name_bare_delete(terms, record, predecessor).unwrap_or_default(),
+            Form::Nameless => {
+                // The key has not said anything twice running after this.
+                self.keys.entry(truth.key).and_modify(|last| last.is_interrupted = truth.key.is_some());
+                return (None, false);
+            }
             Form::Marker => return (Some((truth.look, 1)), true),
             Form::Tombstone => return last.map_or((None, false), |it| (Some((truth.look, it.name.1)), it.is_new)),
             Form::Change { can_follow_itself } => can_follow_itself || terms.settings.keys_not_unique,
@@ -77,18 +104,50 @@ impl Visit {
         }
         let count = stay.counts.entry(truth.look).or_default();
         let is_first = *count == 0;
-        let is_again =
-            truth.effect == Effect::Clear || !can_follow_itself && last.is_some_and(|it| it.name.0 == truth.look);
+        let is_again = truth.effect == Effect::Clear
+            || !can_follow_itself && last.is_some_and(|it| it.name.0 == truth.look && !it.is_interrupted);
         *count += usize::from(is_first || !is_again);
         let name = (truth.look, *count);
         stay.length += 1;
         stay.has_mixed_times |= *stay.time_ms.get_or_insert(truth.time_ms) != truth.time_ms;
         stay.has_mixed_runs |= *stay.run.get_or_insert(truth.run) != truth.run;
         let may_be_copy = stay.has_mixed_times || !is_keys_first && stay.joined_by.contains(&truth.key);
-        let is_new = is_first && stay.is_above_all && !may_be_copy;
+        let is_new = is_first && stay.is_above_all && !may_be_copy && truth.time_ms > self.unseen_until_ms;
+        self.latest_time_ms = self.latest_time_ms.max(truth.time_ms);
         let highest_address = last.map_or(address, |last| last.highest_address.max(address));
-        self.keys.insert(truth.key, LastChange { name, is_new, address, highest_address });
+        self.keys.insert(truth.key, LastChange { name, is_new, address, highest_address, is_interrupted: false });
+        stay.last_run = Some(truth.run);
+        self.predecessor = (name.1 == 1 && truth.key.is_some() && self.miscount(terms, record).is_none())
+            .then_some(Predecessor { look: truth.look, run: truth.run, offset: record.offset, is_new });
         (Some(name), is_new)
+    }
+
+    /// Says whether the record's own run has come here from below.
+    pub fn is_whole_for(&self, record: &Delivered) -> bool {
+        self.stay.is_from_below && self.stay.entered_by == Some(record.truth.run) && !self.stay.has_mixed_runs
+    }
+
+    pub fn is_above_all(&self) -> bool {
+        self.stay.is_above_all
+    }
+
+    fn name_bare_delete(
+        &mut self,
+        terms: Terms<'_>,
+        record: &Delivered,
+        before: Option<Predecessor>,
+    ) -> Option<(Option<Name>, bool)> {
+        if terms.stream.is_joined_late {
+            self.unseen_until_ms = self.latest_time_ms;
+        }
+        let goes_by_mark = matches!(terms.settings.strategy, Strategy::Ordered | Strategy::FullInRange(_));
+        let can_name =
+            terms.stream.shows_runs && terms.stream.shows_offsets && terms.batch_starts.is_none() && !goes_by_mark;
+        let before = before.filter(|it| can_name && (it.run, it.offset + 1) == (record.truth.run, record.offset))?;
+        let unused_look = usize::MAX - self.bare_looks.len();
+        let look = *self.bare_looks.entry((before.look, record.truth.key?)).or_insert(unused_look);
+        self.predecessor = Some(Predecessor { look, offset: record.offset, ..before });
+        Some((Some((look, 1)), before.is_new))
     }
 
     pub fn address(&self) -> Option<u64> {
@@ -104,7 +163,7 @@ impl Visit {
         let (Terms { stream, settings, batch_starts }, stay, truth) = (terms, &self.stay, &record.truth);
         let window = settings.window as usize;
         let may_have_siblings = record.topic.partitions > 1 || !stream.tells_partitions;
-        let counts_by_runs = stream.shows_runs && !settings.truncates_by_partition && batch_starts.is_none();
+        let counts_by_runs = stream.shows_runs && batch_starts.is_none();
         let is_dealt = truth.key.is_none() && may_have_siblings;
         if truth.form == Form::Marker {
             None
@@ -114,7 +173,9 @@ impl Visit {
             Some(Excuse::Uncounted)
         } else if truth.effect == Effect::Clear {
             None
-        } else if is_dealt && (!stay.is_from_below || batch_starts.is_some()) {
+        } else if is_dealt && (!stay.is_from_below || batch_starts.is_some())
+            || topic::is_counted(terms, record) && !self.is_whole_for(record)
+        {
             Some(Excuse::DealtAfresh)
         } else if stay.has_mixed_runs && counts_by_runs {
             Some(Excuse::MixedRuns)
@@ -135,6 +196,7 @@ impl Visit {
             place: Some(place),
             is_above_all: self.highest.is_some_and(|(highest, address)| is_above(highest, address)),
             is_from_below: self.stay.place.is_some_and(|own| is_above(own, own.address)),
+            entered_by: self.stay.last_run,
             ..Stay::default()
         };
         let (highest, address) = self.highest.unwrap_or_default();

@@ -93,13 +93,14 @@ impl<'a> Broker<'a> {
             (Kind::Tombstone, None) => Form::Nameless,
             (Kind::Begin | Kind::End, _) => Form::Marker,
             _ if event.is_unreadable || event.is_fleeting() => Form::Nameless,
+            (Kind::Delete, _) if self.workload.flavor == Flavor::PostgresqlBareDeletes => Form::BareDelete,
             _ => Form::Change { can_follow_itself: self.workload.flavor != Flavor::Mongodb || event.key.is_none() },
         };
         if event.kind == Kind::Delete {
             self.deletes.insert((lane, event.key), (number, event));
         }
-        let twins = *self.twins.entry(Event { is_misdated: false, ..event }).or_insert(number);
-        let look = 2 * twins + usize::from(event.is_misdated);
+        let twins = *self.twins.entry(Event { misdated_by_ms: 0, ..event }).or_insert(number);
+        let look = 2 * twins + usize::from(event.misdated_by_ms > 0);
         self.records.push(Delivered {
             topic: self.topics[topic],
             partition,

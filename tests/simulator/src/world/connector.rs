@@ -8,7 +8,7 @@ use super::{Flavor, Workload};
 
 pub struct Connector<'a> {
     pub broker: Broker<'a>,
-    misdates: bool,
+    workload: &'a Workload,
     /// Where in the log this run began.
     start: usize,
     /// No replay reaches below this.
@@ -21,14 +21,7 @@ pub struct Connector<'a> {
 
 impl<'a> Connector<'a> {
     pub fn new(workload: &'a Workload) -> Self {
-        Self {
-            broker: Broker::new(workload),
-            misdates: workload.flavor == Flavor::MysqlMisdating,
-            start: 0,
-            floor: 0,
-            furthest: 0,
-            run: 0,
-        }
+        Self { broker: Broker::new(workload), workload, start: 0, floor: 0, furthest: 0, run: 0 }
     }
 
     /// Sends some of the log and dies. Each partition may lose the last records that were meant for it.
@@ -60,17 +53,28 @@ impl<'a> Connector<'a> {
     /// Returns the number of the first event that did not arrive.
     fn send(&mut self, log: &[Event], end: usize, cut: impl Fn(usize) -> usize) -> usize {
         let (mut first_lost, mut first_transaction) = (end, None);
+        let (mut sent, mut random) = (Vec::new(), Rng::with_seed(self.workload.seed ^ u64::from(self.run)));
         for (number, event) in log.iter().enumerate().take(end).skip(self.start) {
             if event.is_fleeting() && number < self.furthest {
                 continue;
             }
             let knows_a_commit = *first_transaction.get_or_insert(event.transaction) != event.transaction;
             let is_resumed = log[..self.start].last().is_some_and(|last| last.transaction == event.transaction);
-            let is_misdated = self.misdates && is_resumed && !matches!(event.kind, Kind::Begin | Kind::End);
-            let event = &Event { is_misdated, ..*event };
+            let misdated_by_ms = match self.workload.flavor {
+                _ if matches!(event.kind, Kind::Begin | Kind::End) => 0,
+                Flavor::MysqlMisdating if is_resumed => 12_000,
+                Flavor::MysqlUpgraded if self.run < 2 => event.time_ms % 1000,
+                _ => 0,
+            };
+            let event = &Event { misdated_by_ms, ..*event };
             let lane = self.broker.lane_for(event);
             if number < cut(lane) {
-                self.broker.append(lane, number, event, knows_a_commit && event.kind != Kind::Read, self.run);
+                sent.push((lane, number, *event, knows_a_commit && event.kind != Kind::Read));
+                let again = if self.workload.resends && random.u8(..8) == 0 { random.usize(1..5) } else { 0 };
+                let batch = Vec::from_iter(sent.iter().rev().filter(|it| it.0 == lane).take(again));
+                for (_, number, event, knows_a_commit) in sent.last().into_iter().chain(batch.into_iter().rev()) {
+                    self.broker.append(lane, *number, event, *knows_a_commit, self.run);
+                }
             } else {
                 first_lost = first_lost.min(number);
             }

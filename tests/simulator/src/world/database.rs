@@ -66,7 +66,7 @@ impl<'a> Database<'a> {
                 }
             }
             Action::Truncate => {
-                let is_sent = !matches!(self.workload.flavor, Flavor::PostgresqlFlat | Flavor::Mongodb);
+                let is_sent = !self.workload.flavor.is_flat() && self.workload.flavor != Flavor::Mongodb;
                 if is_sent && !self.is_locked(session, table, None) {
                     self.rows.retain(|row, _| row.0 != table);
                     self.note(session, Event { kind: Kind::Truncate, table, ..Event::default() });
@@ -90,11 +90,11 @@ impl<'a> Database<'a> {
             stamp.row = if is_same_statement { stamp.row + 1 } else { 0 };
             let (commit, address, row) = match self.workload.flavor {
                 Flavor::Postgresql | Flavor::PostgresqlForgetful => (self.last_commit, event.place.address, 0),
-                Flavor::PostgresqlFlat => (0, event.place.address, 0),
+                Flavor::PostgresqlFlat | Flavor::PostgresqlBareDeletes => (0, event.place.address, 0),
                 Flavor::Sqlserver => (stamp.place.commit, event.place.address, stamp.row + 1),
                 Flavor::MysqlCompressed | Flavor::MysqlMisdating => (self.address, self.address, stamp.row),
                 Flavor::Mongodb | Flavor::PostgresqlWal2json => (self.address, self.address, 0),
-                Flavor::Mysql => {
+                Flavor::Mysql | Flavor::MysqlUpgraded => {
                     self.address += u64::from(!is_same_statement);
                     (self.address, self.address, stamp.row)
                 }
@@ -102,7 +102,10 @@ impl<'a> Database<'a> {
             let (place, Event { transaction, time_ms, .. }) = (Place { commit, address }, stamp);
             let event = Event { place, row, transaction, time_ms, ..event };
             self.log.push(event);
-            if event.kind == Kind::Delete && self.workload.has_tombstones {
+            if event.kind == Kind::Delete
+                && self.workload.has_tombstones
+                && self.workload.flavor != Flavor::PostgresqlBareDeletes
+            {
                 self.log.push(Event { kind: Kind::Tombstone, ..event });
             }
         }
@@ -123,7 +126,7 @@ impl<'a> Database<'a> {
         let mut stamp = self.next_transaction();
         match self.workload.flavor {
             Flavor::Postgresql | Flavor::PostgresqlForgetful => stamp.place.commit = self.last_commit,
-            Flavor::PostgresqlFlat => stamp.place.commit = 0,
+            flavor if flavor.is_flat() => stamp.place.commit = 0,
             _ => {}
         }
         let has_position = !is_incremental && self.workload.flavor != Flavor::Mongodb;
@@ -143,8 +146,10 @@ impl<'a> Database<'a> {
     }
 
     fn next_transaction(&mut self) -> Event {
-        let has_binlog =
-            matches!(self.workload.flavor, Flavor::Mysql | Flavor::MysqlCompressed | Flavor::MysqlMisdating);
+        let has_binlog = matches!(
+            self.workload.flavor,
+            Flavor::Mysql | Flavor::MysqlUpgraded | Flavor::MysqlCompressed | Flavor::MysqlMisdating
+        );
         if has_binlog && self.address % BINLOG_SPAN > FULL_BINLOG {
             self.address = self.address.next_multiple_of(BINLOG_SPAN) + FIRST_ADDRESS;
         }
@@ -173,7 +178,7 @@ impl<'a> Database<'a> {
             None => self.rows.remove(&(table, key)),
         };
         let shows_before = match flavor {
-            Flavor::PostgresqlFlat => kind == Kind::Delete,
+            _ if flavor.is_flat() => kind == Kind::Delete,
             _ => kind != Kind::Insert && !is_mongodb && !self.workload.has_partial_old_rows,
         };
         let (key, before) = (self.key(table, key), old.filter(|_| shows_before));

@@ -48,6 +48,7 @@ pub fn value(workload: &Workload, event: &Event, sending: Sending) -> Vec<u8> {
         _ if event.is_unreadable && transaction % 2 == 0 => return format!("\0\0\0\0\x07{transaction}").into_bytes(),
         _ if event.is_unreadable => return format!("{{{transaction}").into_bytes(),
         Kind::Tombstone => return Vec::new(),
+        Kind::Delete if workload.flavor == Flavor::PostgresqlBareDeletes => return b"null".into(),
         Kind::Begin => return with_schema(workload, marker("BEGIN")),
         Kind::End => return with_schema(workload, marker("END")),
         Kind::Heartbeat => return with_schema(workload, format!(r#"{{"ts_ms":{clock_ms}}}"#)),
@@ -59,7 +60,7 @@ pub fn value(workload: &Workload, event: &Event, sending: Sending) -> Vec<u8> {
     };
     let id = event.key.unwrap_or(0);
     let rows = match (workload.flavor, event.after) {
-        (Flavor::PostgresqlFlat, after) => {
+        (flavor, after) if flavor.is_flat() => {
             let (value, deleted, lsn) = (after.or(event.before).unwrap_or(0), op == 'd', lsn(event));
             let added = format!(r#""__op":"{op}","__lsn":{lsn},"__source_ts_ms":{time_ms},"__ts_ms":{clock_ms}"#);
             return with_schema(workload, format!(r#"{{"id":{id},"v":{value},"__deleted":"{deleted}",{added}}}"#));
@@ -95,12 +96,16 @@ fn own_fields(flavor: Flavor, event: &Event, sending: Sending) -> String {
     let (row, commit, address) = (event.row, event.place.commit, event.place.address);
     let time_ms = event.shown_time_ms();
     match flavor {
-        Flavor::Postgresql | Flavor::PostgresqlForgetful | Flavor::PostgresqlFlat | Flavor::PostgresqlWal2json => {
+        Flavor::Postgresql
+        | Flavor::PostgresqlForgetful
+        | Flavor::PostgresqlFlat
+        | Flavor::PostgresqlBareDeletes
+        | Flavor::PostgresqlWal2json => {
             let is_known = sending.knows_a_commit || flavor != Flavor::PostgresqlForgetful;
             let (commit, lsn) = (if is_known { format!(r#"\"{commit}\""#) } else { "null".into() }, lsn(event));
             format!(r#""connector":"postgresql","ts_ms":{time_ms},"sequence":"[{commit},\"{address}\"]","lsn":{lsn}"#)
         }
-        Flavor::Mysql | Flavor::MysqlCompressed | Flavor::MysqlMisdating => {
+        Flavor::Mysql | Flavor::MysqlUpgraded | Flavor::MysqlCompressed | Flavor::MysqlMisdating => {
             let (file, pos) = (1 + address / BINLOG_SPAN, address % BINLOG_SPAN * 200);
             // The connector misdates only without GTIDs.
             let gtid =

@@ -35,7 +35,8 @@ pub struct Event {
     pub transaction: u32,
     pub time_ms: u64,
     pub is_unreadable: bool,
-    pub is_misdated: bool,
+    /// How much too early its source time is.
+    pub misdated_by_ms: u64,
 }
 
 impl Event {
@@ -49,7 +50,7 @@ impl Event {
     }
 
     pub fn shown_time_ms(&self) -> u64 {
-        self.time_ms - if self.is_misdated { 12_000 } else { 0 }
+        self.time_ms - self.misdated_by_ms
     }
 
     /// Says whether it is outside the database's own log, so that no replay brings it again.

@@ -16,10 +16,14 @@ pub enum Flavor {
     PostgresqlForgetful,
     /// The same after `ExtractNewRecordState`, which leaves no commit order and no truncates.
     PostgresqlFlat,
+    /// The same with the default handling of deletes, which leaves them no value and no tombstone.
+    PostgresqlBareDeletes,
     /// A transaction has one position.
     PostgresqlWal2json,
     /// The rows of a statement share a position.
     Mysql,
+    /// The same, but the first two runs give source times in whole seconds.
+    MysqlUpgraded,
     /// A transaction has one position, and `row` starts again at each statement.
     MysqlCompressed,
     /// The same, but a run that starts inside a transaction gives the rest of it too early a time.
@@ -28,6 +32,12 @@ pub enum Flavor {
     Mongodb,
     /// Transactions interleave, and every record gives its commit.
     Sqlserver,
+}
+
+impl Flavor {
+    pub(super) fn is_flat(self) -> bool {
+        matches!(self, Self::PostgresqlFlat | Self::PostgresqlBareDeletes)
+    }
 }
 
 /// What a table's keys name.
@@ -118,6 +128,8 @@ pub struct Workload {
     pub has_partial_old_rows: bool,
     /// There are topics of transaction markers and heartbeats.
     pub has_metadata: bool,
+    /// The producer now and then sends its last records for a partition again.
+    pub resends: bool,
     /// The consumer joins after this many records.
     pub missed: usize,
     /// How it reads.
@@ -146,8 +158,8 @@ impl Workload {
             partitions: pick(random, &[1, 1, 2, 3]),
         };
         Self {
-            flavor: if random.u8(..5) == 0 {
-                pick(random, &[MysqlMisdating, PostgresqlWal2json])
+            flavor: if random.u8(..3) == 0 {
+                pick(random, &[MysqlMisdating, PostgresqlWal2json, PostgresqlBareDeletes, MysqlUpgraded])
             } else {
                 pick(random, &flavors)
             },
@@ -159,6 +171,7 @@ impl Workload {
             shows_offsets: true,
             tells_partitions: true,
             has_metadata: random.u8(..8) == 0,
+            resends: random.u8(..8) == 0,
             missed: if random.u8(..3) == 0 { random.usize(..24) } else { 0 },
             reading: pick(random, &[Reading::Live, Reading::InTurn, Reading::InBursts]),
             seed: random.u64(..),
@@ -192,7 +205,7 @@ impl Workload {
     /// Leaves out most of what makes a repeat unprovable.
     pub(crate) fn make_plain(&mut self) {
         self.tables.iter_mut().for_each(|table| table.keys = Keys::Unique);
-        (self.missed, self.has_metadata, self.shows_offsets) = (0, false, true);
+        (self.missed, self.has_metadata, self.shows_offsets, self.resends) = (0, false, true, false);
         let mut last_was_crash = false;
         self.steps.retain(|step| match step {
             // A second crash is likely to come while the first one's replay is still at one position.
