@@ -1,4 +1,4 @@
-"""`make bench-relay`: the relay's speed beside `--strategy none`, and the time that a full window takes to restore."""
+"""`make bench-relay`: the relay's speed beside `--strategy none`, and how long a takeover and a long replay take."""
 
 import argparse
 import re
@@ -29,10 +29,45 @@ def measure(group: Group, strategy: str, records: int) -> tuple[float, str]:
     return speed, restored
 
 
+def send_short_changes(kafka: Kafka, topic: str, numbers: range) -> None:
+    """The size of a record does not show in the state, and these are quick to send."""
+    producer = kafka.producer({"linger.ms": 50, "delivery.report.only.error": True})
+    value = b'{"source":{"connector":"postgresql","lsn":%d},"op":"c"}'
+    for start in numbers[::10_000]:
+        while len(producer) > 50_000:
+            producer.poll(0.01)
+        for number in range(start, min(start + 10_000, numbers.stop)):
+            producer.produce(topic, value % (number + 1), b"%d" % number, number % PARTITIONS)
+    producer.flush()
+
+
+def measure_history(group: Group, changes: int) -> None:
+    """Fills the window and the history, has another relay take them over, and replays a seventh of the changes."""
+    group.create_topics(PARTITIONS)
+    relay = group.start().says("relaying")
+    send_short_changes(group.kafka, group.source, range(changes))
+    group.catch_up(relay)
+    relay.stop()
+    # Kafka compacts the state topic in its own time, and until then a takeover reads the chunks that have been deleted.
+    for pause in (0, 20, 20):
+        time.sleep(pause)
+        relay = group.start().says("restored")
+        print(f"with a history, after a pause of {pause} s: {re.findall('restored .*', relay.log)[0]}", flush=True)
+        relay.stop()
+    replay = range(changes - changes // 7, changes)
+    send_short_changes(group.kafka, group.source, replay)
+    relay, began = group.start().says("relaying"), time.monotonic()
+    wait_for("the relay to finish", lambda: relay.records() == len(replay))
+    speed = len(replay) / (time.monotonic() - began)
+    relay.stop()
+    print(f"a replay: {speed:,.0f} records/s; {re.findall('.* dropped', relay.log)[0]}")
+
+
 def main() -> None:
     flags = argparse.ArgumentParser(description=__doc__)
     flags.add_argument("--records", type=int, default=1_500_000)
     flags.add_argument("--rounds", type=int, default=5)
+    flags.add_argument("--history-changes", type=int, default=21_100_000)
     given = flags.parse_args()
     speeds: dict[str, list[float]] = {"none": [], "window": []}
     with (
@@ -50,6 +85,9 @@ def main() -> None:
                     speed, restored = measure(group, strategy, given.records)
                 print(f"round {number}, {strategy:6}: {speed:9,.0f} records/s; {restored}", flush=True)
                 seen += [speed] if number else []
+        if given.history_changes:
+            with Group(kafka, Path(home), "history") as group:
+                measure_history(group, given.history_changes)
     none, window = map(statistics.median, speeds.values())
     print(f"medians: none {none:,.0f} records/s, window {window:,.0f} records/s, which is {window / none:.0%}")
 

@@ -46,6 +46,7 @@ impl Reader {
         &self.events.origins.label
     }
 
+    #[inline(always)]
     pub fn read(&mut self, record: &Record<'_>, naming: &Naming, schemas: &Schemas) -> Reading {
         let Self { events, scratch, identity } = self;
         let key = Key::of(record, !identity.is_empty());

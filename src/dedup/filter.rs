@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::history::by_partition::{ByPartition, Context, Digest, Memory, Offsets, Placing};
+use super::history::by_partition::{ByPartition, Context, Digest, Digester, Memory, Offsets, Placing};
 use super::notices::Notices;
 use super::stored::{self, Journal, Shelf};
 use super::{Counters, Error, Notice, Reason, Settings, Stats, Strategy, Verdict, rules};
@@ -39,6 +39,7 @@ pub struct Filter<S> {
     store: S,
     settings: Settings,
     reader: Reader,
+    digester: Digester,
     /// None after a rollback, until the next call loads the last commit.
     loaded: Option<(Memory, Journal)>,
     partition_counts: HashMap<String, u32>,
@@ -57,6 +58,7 @@ impl<S: Store> Filter<S> {
         Ok(Self {
             loaded: Some(stored::load(&mut store, &settings)?),
             reader: Reader::new(settings.frugal, settings.identity.clone()),
+            digester: Digester::default(),
             store,
             settings,
             partition_counts: HashMap::new(),
@@ -88,13 +90,19 @@ impl<S: Store> Filter<S> {
 
     /// The same, for a record that may be Avro.
     pub fn judge_with(&mut self, record: &Record<'_>, schemas: &Schemas) -> Result<Verdict, Error> {
-        self.judge_as(record, |seed| Digest::of(record, seed), |reader, naming| reader.read(record, naming, schemas))
+        let digest = |digester: &mut Digester, seed| digester.digest(record, seed);
+        self.judge_as(
+            record,
+            digest,
+            #[inline(always)]
+            |reader, naming| reader.read(record, naming, schemas),
+        )
     }
 
     /// Judges a record that the caller has decoded. Its value and headers are not read.
     pub fn judge_decoded(&mut self, record: &Record<'_>, change: &Decoded<'_>) -> Result<Verdict, Error> {
         let record = &Record { headers: Headers::default(), ..*record };
-        let digest = |seed| {
+        let digest = |digester: &mut Digester, seed| {
             let Decoded { source, position, operation, content } = *change;
             let value = postcard::to_stdvec(&(
                 source,
@@ -105,7 +113,7 @@ impl<S: Store> Filter<S> {
                 content,
             ))
             .unwrap_or_default();
-            Digest::of(&Record { value: &value, ..*record }, seed)
+            digester.digest(&Record { value: &value, ..*record }, seed)
         };
         self.judge_as(record, digest, |reader, naming| reader.read_decoded(record.key, change, naming))
     }
@@ -144,7 +152,7 @@ impl<S: Store> Filter<S> {
     fn judge_as(
         &mut self,
         record: &Record<'_>,
-        digest: impl FnOnce(u64) -> Digest,
+        digest: impl FnOnce(&mut Digester, u64) -> Digest,
         read: impl Fn(&mut Reader, &Naming) -> Reading,
     ) -> Result<Verdict, Error> {
         if !self.has_adopted_identity {
@@ -173,7 +181,7 @@ impl<S: Store> Filter<S> {
         let treatment = settings.strategy.treatment(record.timestamp_ms);
         let (partition_counts, notices, reader) = (&self.partition_counts, &mut self.notices, &mut self.reader);
         let context = Context { partition_counts, notices, reader, read: &read, is_transient: !treatment.remembers };
-        let outcome = match offsets.place(|| digest(seed)) {
+        let outcome = match offsets.place(|| digest(&mut self.digester, seed)) {
             Ok(Placing::Met(verdict)) => Ok(verdict),
             Ok(placing) => {
                 let now = offsets.memory.window.clock();

@@ -48,6 +48,7 @@ class Group(ExitStack):
         self.kafka, self.home, self.name, self.program = kafka, home, name, PROGRAM
         self.source = source or name
         self.output, self.state = f"{self.source}.{name}-out", f"floodmark-{name}-state"
+        self.history = f"{self.state}-history"
         self.relays: list[Relay] = []
 
     def create_topics(self, partitions: int = 3) -> None:

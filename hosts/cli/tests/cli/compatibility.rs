@@ -8,7 +8,12 @@ use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use floodmark::dedup::{Filter, Reason, Settings, Strategy};
+use floodmark::dump::Dump;
+use floodmark::record::Record;
 use floodmark::store::value::FORMAT_VERSION;
+use floodmark::store::{self, MemoryStore, Pair, Space, Store, StoreError};
+use floodmark_host::stores::RedbStore;
 use floodmark_host_tests::redis_server::Server;
 use floodmark_simulator::recordings::{self, Recording, testdata};
 
@@ -57,7 +62,11 @@ fn assert_goes_on(place: &Place, state: &str, version: u8) {
     if is_to_write(&shown) {
         fs::write(&shown, status.text()).unwrap();
     }
-    assert_eq!(status.text(), fs::read_to_string(shown).unwrap());
+    let was_shown = |line: &&str| version >= 3 || !line.starts_with("  proof reaches back");
+    assert_eq!(
+        status.text().split_inclusive('\n').filter(was_shown).collect::<String>(),
+        fs::read_to_string(shown).unwrap()
+    );
 
     let fresh = Place::new();
     write_first_half(&fresh, "s");
@@ -100,6 +109,66 @@ fn a_file_of_each_format_version_opens_whole() {
         let place = Place::new();
         place.write("s", fixture);
         assert_goes_on(&place, "s", version);
+    }
+}
+
+/// Applies only so many steps of each write.
+struct Tearing(MemoryStore, usize);
+
+impl Store for Tearing {
+    fn get(&mut self, keys: &[Vec<u8>]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
+        self.0.get(keys)
+    }
+
+    fn scan(&mut self, prefix: &[u8], start: &[u8], limit: u32) -> Result<Vec<Pair>, StoreError> {
+        self.0.scan(prefix, start, limit)
+    }
+
+    fn write(&mut self, mut batch: Vec<store::Write>) -> Result<(), StoreError> {
+        let outcome = if batch.len() > self.1 { Err(StoreError("killed".into())) } else { Ok(()) };
+        batch.truncate(self.1);
+        self.0.write(batch).and(outcome)
+    }
+}
+
+#[test]
+fn a_kill_at_any_step_of_the_first_commit_leaves_an_old_archive_whole() {
+    let (mut settings, rest) = (Settings::default(), Dump::of(&stream()[1]));
+    (settings.strategy, settings.window) = (Strategy::Full, 50);
+    let judge_rest = |store, steps| {
+        let mut filter = Filter::open(Tearing(store, steps), settings.clone()).unwrap();
+        // Without offsets, each record is looked for as a change.
+        let records = (0..rest.batch.len()).map(|number| Record { offset: None, ..rest.batch.get(number).unwrap() });
+        let reasons = Vec::from_iter(records.map(|record| filter.judge(&record).unwrap().reason));
+        (filter.commit(None).is_ok(), filter.into_store().0, reasons)
+    };
+    let is_known = |reason: &Reason| matches!(reason, Reason::Repeat | Reason::InDoubt);
+    for version in 1..3 {
+        let place = Place::new();
+        place.write("s", fs::read(testdata(&format!("state/v{version}.redb"))).unwrap());
+        let pairs = RedbStore::open_read_only(place.path("s")).unwrap().scan(&[], &[], u32::MAX).unwrap();
+        let mut old = MemoryStore::default();
+        old.write(pairs.into_iter().map(|(key, value)| (key, Some(value))).collect()).unwrap();
+        let (_, _, unbroken) = judge_rest(old.clone(), usize::MAX);
+
+        let mut without_archive = old.clone();
+        store::delete_all(&mut without_archive, &[Space::Archive as u8]).unwrap();
+        let count_known = |reasons: &[Reason]| reasons.iter().filter(|it| is_known(it)).count();
+        assert!(count_known(&judge_rest(without_archive, usize::MAX).2) < count_known(&unbroken));
+
+        for steps in (0..).step_by(3) {
+            let (is_whole, torn, _) = judge_rest(old.clone(), steps);
+            let (_, _, after) = judge_rest(torn, usize::MAX);
+            // A partition that has been committed meets its records again in the visit at which it stands, as twins.
+            let is_forgotten = |(before, after): (&Reason, &Reason)| {
+                is_known(before) && matches!(after, Reason::New | Reason::BeforeWindow)
+            };
+            assert!(!unbroken.iter().zip(&after).any(is_forgotten), "version {version}, after {steps} steps");
+            if is_whole {
+                assert!(steps > 20);
+                break;
+            }
+        }
     }
 }
 

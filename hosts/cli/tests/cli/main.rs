@@ -6,6 +6,7 @@ mod compatibility;
 mod exactly_once;
 mod files;
 mod forms;
+mod history;
 mod leaks;
 mod limits;
 mod manual;

@@ -3,25 +3,44 @@
 use std::collections::VecDeque;
 
 use hashbrown::HashMap;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::backfill::Backfill;
 use crate::dedup::rules::Clock;
+use crate::read::json::has_at;
 use crate::record::Record;
 
 const PAGE_BITS: u32 = u8::BITS;
+const MAX_KEPT_HEADER_BYTES: usize = 1 << 10;
 
 /// Stands for all the bytes of a record. It is compared only with the one digest at its offset, and the first that
 /// differs ends the comparing, so 32 bits are as safe here as in the broker's own checksum.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Digest(pub [u8; 4]);
 
-impl Digest {
-    pub fn of(record: &Record<'_>, seed: u64) -> Self {
+/// Makes digests. One run of a connector gives all its records the same headers, so their hash is kept.
+#[derive(Debug, Default)]
+pub struct Digester {
+    last_headers: Option<(Vec<u8>, u64)>,
+}
+
+impl Digester {
+    pub fn digest(&mut self, record: &Record<'_>, seed: u64) -> Digest {
+        let headers = record.headers.0;
+        let of_headers = match &mut self.last_headers {
+            Some((last, hash)) if last.len() == headers.len() && has_at(last, 0, headers) => *hash,
+            _ if headers.len() > MAX_KEPT_HEADER_BYTES => xxh3_64(headers),
+            last => {
+                let (text, hash) = last.get_or_insert_default();
+                headers.clone_into(text);
+                *hash = xxh3_64(headers);
+                *hash
+            }
+        };
         let seed = seed ^ record.timestamp_ms.unwrap_or(0).cast_unsigned();
         // Unseeded, xxh3 need not derive a secret for each long part.
-        let parts = [record.key, record.value, record.headers.0].map(|it| xxhash_rust::xxh3::xxh3_64(it).to_le_bytes());
-        Self((xxh3_64_with_seed(parts.as_flattened(), seed) as u32).to_le_bytes())
+        let parts = [xxh3_64(record.key), xxh3_64(record.value), of_headers].map(u64::to_le_bytes);
+        Digest((xxh3_64_with_seed(parts.as_flattened(), seed) as u32).to_le_bytes())
     }
 }
 
@@ -184,7 +203,9 @@ mod tests {
             Record { headers: Headers(b"h"), ..record },
             Record { timestamp_ms: Some(1), ..record },
         ];
-        assert!(others.iter().all(|other| Digest::of(other, 7) != Digest::of(&record, 7)));
+        let mut digester = Digester::default();
+        let first = digester.digest(&record, 7);
+        assert!(others.iter().all(|other| digester.digest(other, 7) != first && digester.digest(&record, 7) == first));
     }
 
     #[test]

@@ -77,7 +77,7 @@ impl History for ByPartition<'_, '_> {
         match occurrence {
             Occurrence::Next(n) | Occurrence::Again(n) => {
                 (self.found.name, self.found.occurrence) = (change.fingerprint.occurrence(n), n);
-                if row.is_none() {
+                if row.is_none() && self.source().runs.current.is_some() {
                     self.found.dealt = self.deal(change);
                 }
             }
@@ -130,10 +130,13 @@ impl History for ByPartition<'_, '_> {
         self.record_decision(subject, decision);
     }
 
+    #[inline(always)]
     fn may_be_dealt_elsewhere(&mut self, change: &Change) -> bool {
         // A truncate has one name on all partitions, where the filter sees them all.
         let is_shared = change.is_truncate() && !self.at.settings.truncates_by_partition;
-        !is_shared && self.may_have_been_dealt_elsewhere(change)
+        self.at.memory.partitions.siblings(self.at.partition) > 1
+            && !is_shared
+            && self.may_have_been_dealt_elsewhere(change)
     }
 
     fn is_snapshot_again(&mut self, read: &Change) -> bool {

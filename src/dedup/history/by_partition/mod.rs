@@ -29,7 +29,7 @@ pub use cursor::{ByPartition, Context};
 pub use drops::Drops;
 pub use entry::{Entry, MAX_CLOCK, Tag};
 pub use failovers::Transactions;
-pub use ledger::{Digest, Ledger, Page};
+pub use ledger::{Digest, Digester, Ledger, Page};
 pub use memory::Memory;
 pub use offsets::{Offsets, Placing};
 pub use partition::{LastChange, OpenDelete, Partition, PartitionState};

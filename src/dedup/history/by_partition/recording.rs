@@ -66,7 +66,7 @@ impl ByPartition<'_, '_> {
             self.remember(source, decision, !is_truncate);
         }
         // A twin's count can be too high, so it would give one delete several names.
-        if self.found.occurrence == 1 && change.has_one_order && !is_left_out {
+        if self.source().runs.current.is_some() && self.found.occurrence == 1 && change.has_one_order && !is_left_out {
             self.note_last_change(source, is_new);
         }
         if let Some(sign) = sign {
@@ -122,8 +122,7 @@ impl ByPartition<'_, '_> {
 
     #[inline(always)]
     fn note_milestone(&mut self, change: &Change, reason: Reason) {
-        let (now, settings) = (self.at.memory.window.clock(), self.at.settings);
-        let reach = settings.history_limit().saturating_add(settings.window.into());
+        let (now, reach) = (self.at.memory.window.clock(), self.at.memory.past.reach());
         if let (Reason::New, Some(time_ms)) = (reason, change.time_ms)
             && self.own().state.milestones.is_due(now, reach)
         {

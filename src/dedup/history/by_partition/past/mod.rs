@@ -63,6 +63,11 @@ impl Past {
         self.limit > 0
     }
 
+    /// Returns the number of changes that the window and the history hold together.
+    pub fn reach(&self) -> u64 {
+        self.limit.saturating_add(self.window.into())
+    }
+
     pub fn has_kept_any(&self) -> bool {
         self.has_kept_any
     }
