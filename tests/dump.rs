@@ -136,3 +136,22 @@ fn a_record_past_the_limit_is_named_once_those_before_it_are_read() {
     let at_the_limit = format!("{}\r\n", "x".repeat(MAX_RECORD_BYTES)).into_bytes();
     assert_eq!(Parser::default().read(&at_the_limit, &mut Dump::default()), Ok(at_the_limit.len()));
 }
+
+#[test]
+fn reading_in_place_gives_the_same_records_or_leaves_the_text_to_the_usual_way() {
+    let bare = "{\"after\":1} \r\n\n{\"source\":{}}\n";
+    for (other, is_in_place) in
+        [("", true), ("{\"after\":\t2}\n", false), ("{\"key\":\"k\",\"payload\":null}\n", false)]
+    {
+        let text = format!("{bare}{other}{{\"after\":").into_bytes();
+        let (mut parser, mut dump, mut usual) = (Parser::default(), Dump::default(), Dump::default());
+        let (used, usual_used) = (parser.read_in_place(&text, &mut dump), Parser::default().read(&text, &mut usual));
+        assert_eq!(used.is_some(), is_in_place);
+        match used {
+            Some(_) => dump.batch.swap_data(&mut text.clone()),
+            None => assert_eq!(parser.read(&text, &mut dump), usual_used),
+        }
+        assert_eq!(dump.places, usual.places);
+        assert!((0..usual.places.len()).all(|number| dump.batch.get(number) == usual.batch.get(number)));
+    }
+}

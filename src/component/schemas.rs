@@ -26,7 +26,7 @@ impl Supply {
     }
 
     /// Says whether a call must stop before `record`, for want of its value's schema.
-    #[inline]
+    #[inline(always)]
     pub fn stops_at_value(&mut self, record: &Record<'_>) -> bool {
         self.is_enabled && self.wants(self.schemas.lacks_for_value(record))
     }

@@ -93,6 +93,11 @@ impl Batch {
         self.last_topic = 0..0;
     }
 
+    /// Exchanges the bytes that the index points into.
+    pub fn swap_data(&mut self, data: &mut Vec<u8>) {
+        std::mem::swap(&mut self.data, data);
+    }
+
     pub(crate) fn append(&mut self, bytes: &[u8]) -> Range<usize> {
         self.data.extend_from_slice(bytes);
         self.data.len() - bytes.len()..self.data.len()

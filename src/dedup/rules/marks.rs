@@ -33,6 +33,7 @@ pub struct Mark {
 }
 
 impl Mark {
+    #[inline(always)]
     pub fn raise(&mut self, position: &Position) {
         self.highest_address = self.highest_address.max(position.address);
         match position.commit {

@@ -76,6 +76,26 @@ impl Parser {
         self.read_some(text, true, dump);
     }
 
+    /// As [`Parser::read`] into an empty dump, but it copies nothing: the batch points into `text`, and must be given
+    /// that with [`Batch::swap_data`]. It reads nothing unless there are records, and all are plainly bare values.
+    pub fn read_in_place(&mut self, text: &[u8], dump: &mut Dump) -> Option<usize> {
+        let (mut splitter, mut are_bare) = (self.splitter.clone(), true);
+        let used =
+            splitter.split(Some(text).filter(|it| wrapper::is_plainly_bare(it))?, false, |span, line, has_tab| {
+                let record = text[span.clone()].trim_ascii_end();
+                are_bare &= !has_tab && wrapper::is_plainly_bare(record);
+                let (value, offset) = (span.start..span.start + record.len(), Some(-line.cast_signed()));
+                dump.batch.push_slot(&Slot { value, offset, ..Slot::default() });
+                dump.places.push(Place { span, line, shows_key: false, shows_partition: false });
+            });
+        if !are_bare || used == 0 {
+            dump.clear();
+            return None;
+        }
+        self.splitter = splitter;
+        Some(used)
+    }
+
     fn read_some(&mut self, text: &[u8], is_end: bool, dump: &mut Dump) -> usize {
         let mut wrappers = wrapper::Reader::default();
         self.splitter.split(text, is_end, |span, line, has_tab| {

@@ -16,7 +16,7 @@ pub struct TooLong {
     pub line: u64,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Splitter {
     pub lines: u64,
     /// How much of the unfinished record has been searched, so that a long one is searched only once.

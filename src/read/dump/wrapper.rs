@@ -67,8 +67,7 @@ impl<'a> Reader<'a> {
     /// Returns nothing, and leaves the batch as it was, if `text` is no wrapper.
     #[inline]
     pub fn read(&mut self, text: &'a [u8], batch: &mut Batch) -> Option<Slot> {
-        // Most bare values show themselves by the first letters of their first name.
-        if matches!(text, [b'{', b'"', b'a' | b's', ..] | [b'{', b'"', b'b', b'e', ..]) {
+        if is_plainly_bare(text) {
             return None;
         }
         let length_before = batch.data.len();
@@ -177,6 +176,12 @@ impl<'a> Reader<'a> {
         }
         Some(slot)
     }
+}
+
+/// Most bare values show themselves by the first letters of their first name.
+#[inline]
+pub fn is_plainly_bare(text: &[u8]) -> bool {
+    matches!(text, [b'{', b'"', b'a' | b's', ..] | [b'{', b'"', b'b', b'e', ..])
 }
 
 /// Appends what the JSON value at some place stands for, and returns the place after it.

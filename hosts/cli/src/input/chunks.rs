@@ -37,6 +37,8 @@ const WRONG_FORMS: [(&[u8], &str); 14] = [
 pub struct Chunk {
     buffer: Vec<u8>,
     length: usize,
+    /// The batch holds the buffer, which spares bare values a copy.
+    is_in_batch: bool,
     pub dump: Dump,
     /// The number of lines in the input up to this chunk's end.
     pub lines: u64,
@@ -48,11 +50,11 @@ pub struct Chunk {
 
 impl Chunk {
     pub fn text(&self) -> &[u8] {
-        &self.buffer[..self.length]
+        if self.is_in_batch { self.dump.batch.data() } else { &self.buffer[..self.length] }
     }
 
     pub fn text_as_read(&self) -> &[u8] {
-        &self.buffer[..self.length - usize::from(self.was_ended)]
+        &self.text()[..self.length - usize::from(self.was_ended)]
     }
 
     /// Counts the tabs between the columns of the last record, if there is a record.
@@ -119,7 +121,10 @@ impl Chunks {
     }
 
     /// Gives a chunk's memory back, unless a long record made it large.
-    pub fn recycle(&self, chunk: Chunk) {
+    pub fn recycle(&self, mut chunk: Chunk) {
+        if std::mem::take(&mut chunk.is_in_batch) {
+            chunk.dump.batch.swap_data(&mut chunk.buffer);
+        }
         if chunk.buffer.len() <= 4 * READ_BYTES {
             let _ = self.spare.send(chunk);
         }
@@ -151,7 +156,8 @@ fn read_all(
         if let Some(form) = wrong_form(&chunk.buffer[..filled]).filter(|_| parser.lines() == 0) {
             bail!("it is {form}");
         }
-        chunk.length = parser.read(&chunk.buffer[..filled], &mut chunk.dump)?;
+        let in_place = parser.read_in_place(&chunk.buffer[..filled], &mut chunk.dump);
+        chunk.length = in_place.map_or_else(|| parser.read(&chunk.buffer[..filled], &mut chunk.dump), Ok)?;
         chunk.is_rest = chunk.length == 0 && has_ended;
         chunk.was_ended = chunk.is_rest && chunk.buffer[filled - 1] != b'\n';
         if chunk.was_ended {
@@ -169,6 +175,11 @@ fn read_all(
             next.buffer.resize(next.buffer.len().max(rest.len()), 0);
             next.buffer[..rest.len()].copy_from_slice(rest);
             (filled, chunk.lines) = (rest.len(), parser.lines());
+            if in_place.is_some() {
+                chunk.buffer.truncate(chunk.length);
+                chunk.dump.batch.swap_data(&mut chunk.buffer);
+                chunk.is_in_batch = true;
+            }
             if sender.send(Ok(Some(std::mem::replace(&mut chunk, next)))).is_err() {
                 return Ok(());
             }

@@ -127,7 +127,9 @@ impl Window {
     /// Says whether the key has had such a record at this very offset. If not, it has moved to another partition.
     #[cold]
     fn has_had(&mut self, row: RowId, offset: Offset, family: Option<u64>) -> bool {
-        let is_alike = |entry: &Entry| entry.family == 0 || family.is_none_or(|family| family == entry.family);
+        // A change that was dropped for lying below the mark has no name.
+        let is_alike =
+            |entry: &Entry| family.is_none_or(|it| it == entry.family) || entry.family == 0 && entry.is(Fact::Dropped);
         self.newest_before(row, offset + 1).is_some_and(|entry| entry.offset == offset && is_alike(&entry))
     }
 

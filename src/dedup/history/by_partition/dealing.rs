@@ -59,7 +59,8 @@ impl ByPartition<'_, '_> {
 
     /// Weighs the topic's count against `own`, which is what the record's own partition knows of it.
     #[inline(never)]
-    pub(super) fn earlier_in_topic(&mut self, dealt: Dealt, own: Option<Earlier>) -> Option<Earlier> {
+    pub(super) fn earlier_in_topic(&mut self, own: Option<Earlier>) -> Option<Earlier> {
+        let Some(dealt) = self.found.dealt else { return own };
         let (partition, address) = (self.at.partition, self.found.address);
         let pass = self.at.memory.window.find(dealt.pass()).filter(|_| dealt.is_whole);
         let own_proves = own.is_some_and(|own| own.is_in_whole_visit);
@@ -92,11 +93,15 @@ impl ByPartition<'_, '_> {
 
     /// Leaves the record's count in the window.
     #[inline(never)]
-    pub(super) fn record_count(&mut self, dealt: Dealt, has_passed: bool) {
+    pub(super) fn record_count(&mut self, has_passed: bool) {
+        let Some(dealt) = self.found.dealt else { return };
         let (first, memory) = (Dealt { occurrence: 1, ..dealt }, &mut *self.at.memory);
         self.found.has_counts =
             has_passed && [first.pass(), first.sighting()].iter().any(|&it| memory.window.find(it).is_some());
-        let proves_pass = has_passed && dealt.is_whole && self.placing == Placing::Onward;
+        // A producer that sends a batch again raises a run's count without any pass, so each pass needs the one before.
+        let before = Dealt { occurrence: dealt.occurrence - 1, ..dealt };
+        let is_next = has_passed && (before.occurrence == 0 || memory.window.find(before.pass()).is_some());
+        let proves_pass = is_next && dealt.is_whole && self.placing == Placing::Onward;
         let Some(source) = memory.partitions.source(self.at.partition, NO_SOURCE, "") else {
             // Uncounted, this record could be followed by a twin that is taken for it.
             let now = memory.window.clock();

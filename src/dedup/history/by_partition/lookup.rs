@@ -71,13 +71,14 @@ impl History for ByPartition<'_, '_> {
     #[inline(always)]
     fn count(&mut self, change: &Change, trusts_key: bool) -> Occurrence {
         let (row, limit) = (self.at.reading.row, self.at.settings.window as usize);
-        let visit = &mut self.source_mut().visit;
+        let Source { visit, runs, .. } = self.source_mut();
+        let can_be_dealt = row.is_none() && runs.current.is_some();
         let occurrence = visit.count(change.fingerprint, row, trusts_key, limit);
         self.found.is_fresh = visit.is_fresh && !matches!(occurrence, Occurrence::Again(_));
         match occurrence {
             Occurrence::Next(n) | Occurrence::Again(n) => {
                 (self.found.name, self.found.occurrence) = (change.fingerprint.occurrence(n), n);
-                if row.is_none() && self.source().runs.current.is_some() {
+                if can_be_dealt {
                     self.found.dealt = self.deal(change);
                 }
             }
@@ -90,11 +91,11 @@ impl History for ByPartition<'_, '_> {
     fn earlier(&mut self, subject: &Subject<'_>) -> Result<Option<Earlier>, StateError> {
         // Most records lie above everything seen.
         let is_unknown = self.found.claimed.is_none() && (self.found.is_fresh || self.found.is_uncounted);
+        if is_unknown && self.found.dealt.is_none() {
+            return Ok(None);
+        }
         let own = if is_unknown { None } else { self.look_up(subject)? };
-        Ok(match self.found.dealt {
-            Some(dealt) => self.earlier_in_topic(dealt, own),
-            None => own,
-        })
+        Ok(self.earlier_in_topic(own))
     }
 
     #[inline(always)]
@@ -174,21 +175,28 @@ impl ByPartition<'_, '_> {
     fn enter_change(&mut self, change: &Change) -> Result<(), Reason> {
         self.enter_source(change.source, None, change.fingerprint)?;
         let (now, headers) = (self.at.memory.window.clock(), self.at.record.headers);
-        (self.found.address, self.found.visit_weight) = (change.position.address, self.source().visit.tallies.weight());
         let source = self.source_mut();
+        let (weight, has_transactions) = (source.visit.tallies.weight(), source.transactions.is_some());
         source.move_to(change, now);
         if source.runs.may_change(headers) {
             self.follow_run(change);
         }
-        if let Some(transactions) = self.source().transactions {
-            let claimant = Claimant {
-                is_dealt: self.at.reading.row.is_none() && self.spread() != Spread::One,
-                has_run_ids: self.source().runs.is_followed,
-                first_address: self.source().first.map_or(0, |first| first.address),
-            };
-            self.found.claimed = transactions.claim(change, claimant, &mut self.at.memory.window);
+        (self.found.address, self.found.visit_weight) = (change.position.address, weight);
+        if has_transactions {
+            self.claim(change);
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn claim(&mut self, change: &Change) {
+        let claimant = Claimant {
+            is_dealt: self.at.reading.row.is_none() && self.spread() != Spread::One,
+            has_run_ids: self.source().runs.is_followed,
+            first_address: self.source().first.map_or(0, |first| first.address),
+        };
+        let transactions = self.source().transactions;
+        self.found.claimed = transactions.and_then(|it| it.claim(change, claimant, &mut self.at.memory.window));
     }
 
     /// It is looked up at its predecessor's address.
@@ -223,6 +231,7 @@ impl ByPartition<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn look_up(&mut self, subject: &Subject<'_>) -> Result<Option<Earlier>, StateError> {
         let mut entry = match self.found.claimed {
             None => self.recall(self.found.name)?,
@@ -287,6 +296,7 @@ impl ByPartition<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn look_up_row(&mut self) -> Result<Option<RowHistory>, StateError> {
         let Offsets { memory, backing, partition, reading, .. } = &mut *self.at;
         self.found.latest = memory.latest(reading);

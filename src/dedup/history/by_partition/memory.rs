@@ -130,6 +130,7 @@ impl Memory {
     }
 
     /// Forgets an entry that has left the window, or keeps it. The history may stay `spare` changes over its bound.
+    #[inline(never)]
     pub fn retire(&mut self, backing: &mut dyn Backing, entry: Entry, spare: u64) {
         let number = entry.partition();
         let state = &mut self.partitions.touch(number).state;

@@ -13,6 +13,7 @@ mod lookup;
 mod memory;
 mod milestones;
 mod offsets;
+mod overtaking;
 mod partition;
 mod partitions;
 mod past;

@@ -125,6 +125,7 @@ impl Partitions {
     }
 
     /// Returns the number of partitions seen of this partition's topic.
+    #[inline(always)]
     pub fn siblings(&self, partition: usize) -> usize {
         self.of_topic(partition).len()
     }
@@ -151,6 +152,7 @@ impl Partitions {
         self.of_topic(partition).to_vec().into_iter().for_each(|it| self.touch(it).lose_track(now));
     }
 
+    #[inline(always)]
     fn of_topic(&self, partition: usize) -> &[usize] {
         &self.members[self.all[partition].naming.topic]
     }

@@ -4,8 +4,7 @@ use super::cursor::ByPartition;
 use super::entry::{Entry, Tag};
 use super::failovers::Transactions;
 use super::offsets::Placing;
-use super::partition::{LastChange, OpenDelete};
-use super::source::NO_SOURCE;
+use super::partition::OpenDelete;
 use crate::change::{Change, Fingerprint};
 use crate::dedup::rules::{Clock, Decision, Doubt, Fate, Reach, Subject, outruns, rewinds};
 use crate::dedup::{Notice, Reason};
@@ -38,41 +37,29 @@ impl ByPartition<'_, '_> {
     #[inline(always)]
     fn record_change(&mut self, source: usize, change: &Change, awaits_tombstone: bool, decision: &Decision) {
         let (now, reason) = (self.at.memory.window.clock(), decision.verdict.reason);
-        let is_truncate = change.is_truncate();
-        if self.found.is_known || reason == Reason::BelowMark && change.time_ms <= self.source().mark_time_ms {
-            self.own_mut().state.note_replay(source);
-        }
-        // A reader that has gone back is no sign that the log has.
-        let is_sign = !(self.found.is_fresh || self.found.is_known || is_truncate || self.placing == Placing::Behind);
-        let is_sign = is_sign && reason.passes();
-        let is_outrun =
-            is_sign && outruns::is_outrun(change, self.source().forgotten, self.source().against_mark(change));
-        let sign = if is_sign { self.sign_of_rewind(change, reason, is_outrun) } else { None };
-        if is_truncate && reason.passes() {
-            // Its lock orders it after every lower address, even where records do not give their commits.
-            let source = self.source_mut();
-            source.forgotten = source.forgotten.max(change.position.address.checked_sub(1));
-        }
-        let is_new = reason == Reason::New && !decision.doubt.exists();
-        self.source_mut().settle(is_new, now);
-        let is_left_out = is_outrun
-            && !self.at.memory.past.is_on()
-            && self.at.memory.window.len() == self.at.settings.window as usize;
-        if is_left_out {
-            self.found.name = Fingerprint::default();
-            self.note_overtaking(decision.doubt);
+        let (is_new, reach) = (reason == Reason::New && !decision.doubt.exists(), self.at.memory.past.reach());
+        let state = &mut self.own_mut().state;
+        let (is_milestone, log) =
+            (reason == Reason::New && state.milestones.is_due(now, reach), &mut state.sources[source]);
+        log.settle(is_new, now);
+        let (has_run, has_transactions) = (log.runs.current.is_some(), log.transactions.is_some());
+        let weight = log.visit.tallies.weight();
+
+        // Most changes lie above everything seen, and need only their entry.
+        let is_left_out = if self.found.is_fresh && !self.found.is_known {
+            self.remember(source, decision, true);
+            false
         } else {
-            self.note_milestone(change, reason);
-            self.remember(source, decision, !is_truncate);
+            self.record_unfresh(source, change, *decision)
+        };
+        if is_milestone {
+            self.note_milestone(change, now);
         }
         // A twin's count can be too high, so it would give one delete several names.
-        if self.source().runs.current.is_some() && self.found.occurrence == 1 && change.has_one_order && !is_left_out {
+        if has_run && self.found.occurrence == 1 && change.has_one_order && !is_left_out {
             self.note_last_change(source, is_new);
         }
-        if let Some(sign) = sign {
-            self.weigh_rewind(change, sign, now);
-        }
-        if change.gtid.is_some() || self.source().transactions.is_some() {
+        if change.gtid.is_some() || has_transactions {
             self.follow_transactions(change, reason);
         }
         if awaits_tombstone {
@@ -86,90 +73,51 @@ impl ByPartition<'_, '_> {
             let (row, name, address) = (self.at.reading.row, self.found.name, self.found.address);
             self.own_mut().state.open_delete(OpenDelete { row, name, source, address, fate });
         }
-        if let Some(dealt) = self.found.dealt {
-            self.record_count(dealt, reason.passes());
+        if self.found.dealt.is_some() {
+            self.record_count(reason.passes());
         }
-        let weight = self.source().visit.tallies.weight();
         if weight != self.found.visit_weight {
             self.at.memory.reweigh_visits(self.found.visit_weight, weight, self.at.settings.window as usize);
         }
     }
 
+    /// Takes note of a truncate, or of a change that needed a look-up. Says whether it was left out of the window.
     #[inline(never)]
-    fn record_bare_delete(&mut self, source: usize, decision: &Decision) {
-        let (now, is_new) = (self.at.memory.window.clock(), decision.verdict.reason == Reason::New);
-        if is_new {
-            let until_ms = self.source().mark_time_ms.filter(|_| self.may_have_missed_unordered(self.source()));
+    fn record_unfresh(&mut self, source: usize, change: &Change, decision: Decision) -> bool {
+        let (now, reason, is_truncate) = (self.at.memory.window.clock(), decision.verdict.reason, change.is_truncate());
+        if self.found.is_known || reason == Reason::BelowMark && change.time_ms <= self.source().mark_time_ms {
+            self.own_mut().state.note_replay(source);
+        }
+        // A reader that has gone back is no sign that the log has.
+        let is_sign = reason.passes() && !(self.found.is_known || is_truncate || self.placing == Placing::Behind);
+        let is_outrun =
+            is_sign && outruns::is_outrun(change, self.source().forgotten, self.source().against_mark(change));
+        let sign = if is_sign { self.sign_of_rewind(change, reason, is_outrun) } else { None };
+        if is_truncate && reason.passes() {
+            // Its lock orders it after every lower address, even where records do not give their commits.
             let source = self.source_mut();
-            source.unsettled_from.get_or_insert(now);
-            source.unseen_until_ms = source.unseen_until_ms.or(until_ms);
+            source.forgotten = source.forgotten.max(change.position.address.checked_sub(1));
         }
-        if decision.verdict.passes() {
-            // It has no address, but follows all its row's changes, so none of those may count as the newest.
-            let highest = self.found.highest.or(self.source().forgotten).unwrap_or(0).saturating_add(1);
-            self.push_entry(source, decision.doubt, true, highest);
+        let is_full = self.at.memory.window.len() == self.at.settings.window as usize;
+        let is_left_out = is_outrun && is_full && !self.at.memory.past.is_on();
+        if is_left_out {
+            self.found.name = Fingerprint::default();
+            self.note_overtaking(decision.doubt);
+        } else {
+            self.remember(source, &decision, !is_truncate);
         }
-        self.note_last_change(source, is_new);
+        if let Some(sign) = sign {
+            self.weigh_rewind(change, sign, now);
+        }
+        is_left_out
     }
 
-    #[inline(always)]
-    fn note_last_change(&mut self, source: usize, was_new: bool) {
-        let (name, offset) = (self.found.name, self.at.record.offset.filter(|&offset| offset >= 0));
-        // A record without a key is dealt afresh, and a dump without partitions mixes them.
-        let offset = offset.filter(|_| self.at.reading.row.is_some() && self.own().number.is_some());
-        self.own_mut().state.last_change = offset.map(|offset| LastChange { name, source, offset, was_new });
-    }
-
-    #[inline(always)]
-    fn note_milestone(&mut self, change: &Change, reason: Reason) {
-        let (now, reach) = (self.at.memory.window.clock(), self.at.memory.past.reach());
-        if let (Reason::New, Some(time_ms)) = (reason, change.time_ms)
-            && self.own().state.milestones.is_due(now, reach)
-        {
-            let kept_from = self.own().state.kept_from;
-            let share = self.at.memory.past.share(self.at.partition);
-            let oldest = share.sealed.front().map_or(share.open_from(kept_from), |chunk| chunk.first);
-            self.own_mut().state.milestones.add(now, time_ms, oldest);
-        }
-    }
-
-    fn record_unnamed(&mut self, decision: &Decision) {
-        let now = self.at.memory.window.clock();
-        self.own_mut().state.doubt(Reach::OwnRow, now);
-        self.note_overtaking(decision.doubt);
-        // A snapshot's read changes nothing.
-        let Some(row) = self.at.reading.row.filter(|_| decision.verdict.reason != Reason::Snapshot) else { return };
-        for source in 0..self.own().state.sources.len() {
-            let tallies = &mut self.own_mut().state.sources[source].visit.tallies;
-            let before = tallies.weight();
-            tallies.interrupt(row);
-            let after = tallies.weight();
-            self.at.memory.reweigh_visits(before, after, self.at.settings.window as usize);
-        }
-    }
-
-    /// A record without a name needs an entry only where it can overtake another: a named one, or one at a later offset.
-    fn note_overtaking(&mut self, doubt: Doubt) {
-        let (partition, latest) = (self.at.partition, self.found.latest);
-        let keeps_doubt = |latest: Entry| latest.name().is_none() && latest.doubt() != Doubt::UntilMovedUp;
-        let can_overtake = latest.map_or(self.at.memory.knows_more_than_window(), |latest| !keeps_doubt(latest));
-        if self.at.reading.row.is_none() || !(can_overtake || self.placing == Placing::Behind) {
-            return;
-        }
-        // Only a source with positions has a next change that can end a doubt.
-        let mut sources = self.own().state.sources.iter();
-        let settling = sources.position(|it| it.visit.serial > 0).filter(|_| doubt == Doubt::UntilMovedUp);
-        let source = latest.filter(|latest| latest.partition() == partition).map(|it| it.source()).or(settling);
-        let Some(number) = source.or_else(|| self.at.memory.partitions.source(partition, NO_SOURCE, "")) else {
-            return;
-        };
-        let (now, highest) = (self.at.memory.window.clock(), self.found.highest);
-        let source = &mut self.own_mut().state.sources[number];
-        if doubt == Doubt::UntilMovedUp {
-            source.unsettled_from.get_or_insert(now);
-        }
-        let highest = highest.or(source.forgotten).unwrap_or(0);
-        self.push_entry(number, doubt, true, highest);
+    #[inline(never)]
+    fn note_milestone(&mut self, change: &Change, clock: Clock) {
+        let Some(time_ms) = change.time_ms else { return };
+        let (kept_from, share) = (self.own().state.kept_from, self.at.memory.past.share(self.at.partition));
+        let oldest = share.sealed.front().map_or(share.open_from(kept_from), |chunk| chunk.first);
+        self.own_mut().state.milestones.add(clock, time_ms, oldest);
     }
 
     /// A row that passes for want of a key has its entry already.
@@ -181,7 +129,7 @@ impl ByPartition<'_, '_> {
     }
 
     #[inline(always)]
-    fn push_entry(&mut self, source: usize, doubt: Doubt, has_row: bool, highest: u64) {
+    pub(super) fn push_entry(&mut self, source: usize, doubt: Doubt, has_row: bool, highest: u64) {
         // An unsettled doubt goes by the next change, and not by the way in which its visit ends.
         if doubt == Doubt::UntilMovedUp && self.own().state.sources[source].unsettled_from.is_none() {
             self.own_mut().state.sources[source].visit.holds_doubt = true;

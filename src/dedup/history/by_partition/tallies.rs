@@ -73,11 +73,17 @@ impl Tallies {
     }
 
     /// Frees the memory of a long visit.
+    #[inline(always)]
     pub fn clear(&mut self) {
         if self.len() > SHORT_VISIT {
-            *self = Self::default();
+            self.free();
         }
         self.all.clear();
+    }
+
+    #[cold]
+    fn free(&mut self) {
+        *self = Self::default();
     }
 
     #[inline(always)]

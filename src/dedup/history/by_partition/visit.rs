@@ -57,6 +57,7 @@ impl Visit {
         }
     }
 
+    #[inline(always)]
     fn forget_tallies(&mut self) {
         self.serial = self.serial.saturating_add(1);
         self.tallies.clear();

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Promise, Violation};
-use crate::{Delivered, Form, Stream};
+use crate::{Delivered, Effect, Form, Stream};
 
 /// What makes two outputs one record, which then stands for no more than itself.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,7 +19,9 @@ pub enum Same {
 pub fn check(stream: &Stream, output: &[usize], forfeit: &[bool], same: Same) -> Result<(), Violation> {
     // Without offsets, a tombstone that is read again goes by whichever delete came last for its key.
     let kind = |record: &Delivered| match record.truth.form {
-        Form::Tombstone if same != Same::Offset => Err((record.truth.lane, record.truth.key)),
+        Form::Tombstone | Form::Nameless if same != Same::Offset && record.value.is_empty() => {
+            Err((record.truth.lane, record.truth.key))
+        }
         _ => Ok(record.truth.twins),
     };
     let mut written = HashMap::<_, usize>::new();
@@ -30,6 +32,19 @@ pub fn check(stream: &Stream, output: &[usize], forfeit: &[bool], same: Same) ->
     }
     let forfeits = stream.records.iter().zip(forfeit).filter(|(_, is_forfeit)| **is_forfeit);
     let mut settled: HashSet<usize> = forfeits.map(|(record, _)| record.truth.change).collect();
+    // A tombstone goes with its delete, even if the reader has gone back between the two.
+    let tombstones = stream.records.iter().filter(|it| it.truth.form == Form::Tombstone).map(|it| it.truth.change);
+    settled.extend(Vec::from_iter(tombstones.filter(|tombstone| settled.contains(&(tombstone - 1)))));
+    // A reader that goes back from a delete to a lone tombstone of its key gives the very records of that delete's own.
+    let mut last_effects = HashMap::new();
+    for record in stream.records.iter().filter(|_| same != Same::Offset) {
+        let effect = (!record.value.is_empty()).then_some(record.truth.effect);
+        let follows_delete =
+            last_effects.insert((record.truth.lane, record.truth.key), effect) == Some(Some(Effect::Remove));
+        settled.extend(
+            (follows_delete && effect.is_none() && record.truth.form == Form::Nameless).then_some(record.truth.change),
+        );
+    }
     for record in stream.records.iter().filter(|record| settled.insert(record.truth.change)) {
         match written.get_mut(&kind(record)) {
             Some(count @ 1..) => *count -= 1,

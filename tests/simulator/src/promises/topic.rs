@@ -35,7 +35,8 @@ impl Counts {
         *sent += 1;
         let name = is_whole.then_some((record.truth.look, *sent))?;
         let then = self.passed.get(&name).copied();
-        self.passed.extend(passed_at.map(|now| (name, now)));
+        let is_next = *sent == 1 || self.passed.contains_key(&(name.0, name.1 - 1));
+        self.passed.extend(passed_at.filter(|_| is_next).map(|now| (name, now)));
         then
     }
 }

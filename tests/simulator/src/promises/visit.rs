@@ -25,6 +25,8 @@ pub struct Visit {
     has_change_in_batch: bool,
     /// The last record, if it can name a bare delete that follows it.
     predecessor: Option<Predecessor>,
+    /// Where each run was first seen.
+    first_addresses: HashMap<u32, u64>,
     latest_time_ms: u64,
     /// For a reader that joined late, a change up to this time may precede a bare delete that has passed.
     unseen_until_ms: u64,
@@ -85,6 +87,7 @@ impl Visit {
             Form::Nameless => {
                 // The key has not said anything twice running after this.
                 self.keys.entry(truth.key).and_modify(|last| last.is_interrupted = truth.key.is_some());
+                self.stay.length += usize::from(truth.key.is_some() && self.stay.keys.contains(&truth.key));
                 return (None, false);
             }
             Form::Marker => return (Some((truth.look, 1)), true),
@@ -117,6 +120,7 @@ impl Visit {
         let highest_address = last.map_or(address, |last| last.highest_address.max(address));
         self.keys.insert(truth.key, LastChange { name, is_new, address, highest_address, is_interrupted: false });
         stay.last_run = Some(truth.run);
+        self.first_addresses.entry(truth.run).or_insert(address);
         self.predecessor = (name.1 == 1 && truth.key.is_some() && self.miscount(terms, record).is_none())
             .then_some(Predecessor { look: truth.look, run: truth.run, offset: record.offset, is_new });
         (Some(name), is_new)
@@ -124,7 +128,11 @@ impl Visit {
 
     /// Says whether the record's own run has come here from below.
     pub fn is_whole_for(&self, record: &Delivered) -> bool {
-        self.stay.is_from_below && self.stay.entered_by == Some(record.truth.run) && !self.stay.has_mixed_runs
+        let has_left_first = self.first_addresses.get(&record.truth.run).copied() != self.address();
+        has_left_first
+            && self.stay.is_from_below
+            && self.stay.entered_by == Some(record.truth.run)
+            && !self.stay.has_mixed_runs
     }
 
     pub fn is_above_all(&self) -> bool {
