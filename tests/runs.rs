@@ -35,6 +35,18 @@ fn a_run_that_was_seen_below_a_position_counts_its_twins_afresh() {
 }
 
 #[test]
+fn any_of_many_partitions_can_show_that_and_only_while_it_remembers_the_run() {
+    let topics = Vec::from_iter((0..100).map(|number| format!("other-{number:03}")));
+    let mut records = Vec::from_iter(topics.iter().map(|topic| (topic.as_str(), "a", 1)));
+    records.extend([FIRST, FIRST, ("other-098", "b", 4), ("other-099", "b", 4)]);
+    let later_runs = ["c", "d", "e", "f", "g", "h", "i", "j"];
+    for (topic, passed) in [("other-098", 3), ("other-099", 5)] {
+        records.extend(later_runs.map(|run| (topic, run, 6)));
+        assert_eq!(twins_passed(&[&records[..], &[SECOND; 3]].concat()), passed);
+    }
+}
+
+#[test]
 fn a_run_that_may_have_resumed_inside_a_position_loses_no_twin() {
     for elsewhere in [("other", "a", 4), ("other", "b", 5), ("other", "b", 6)] {
         assert_eq!(twins_passed(&[FIRST, FIRST, elsewhere, SECOND, SECOND, SECOND]), 5, "{elsewhere:?}");

@@ -89,10 +89,12 @@ fn full_in_range_remembers_from_the_start_of_its_pad() {
 }
 
 #[test]
-fn only_full_remembers_what_has_left_the_window() {
-    for (strategy, expected) in [(Strategy::Window, &[2][..]), (Strategy::Full, &[])] {
+fn only_the_history_remembers_what_has_left_the_window() {
+    for (strategy, history, expected) in
+        [(Strategy::Window, 0, &[2][..]), (Strategy::Window, 9, &[]), (Strategy::Full, 9, &[])]
+    {
         let mut settings = settings(strategy);
-        settings.window = 2;
+        (settings.window, settings.history) = (2, Some(history));
         let mut filter = Filter::open(MemoryStore::default(), settings).unwrap();
         passed(&mut filter, &[1, 2, 3, 4]);
         filter.commit(None).unwrap();

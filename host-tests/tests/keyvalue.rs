@@ -48,7 +48,8 @@ fn recordings_and_watermarks_come_out_right_with_the_state_in_a_bucket() -> wasm
     let filters = exports.floodmark_cdc_dedup().filter();
     for recording in recordings::all() {
         let (stream, strategy, options) = (recording.name.clone(), dedup::Strategy::Full, dedup::Options::empty());
-        let settings = dedup::Settings { stream, strategy, window: Some(700), seed: (1, 2), options };
+        let window = Some(if recording.needs_window() { 10_000 } else { 700 });
+        let settings = dedup::Settings { stream, strategy, window, seed: (1, 2), options };
         let mut passed = Vec::new();
         // Each part gets a new filter, which must find the state in the bucket.
         for part in recording.numbers().collect::<Vec<_>>().chunks(900) {

@@ -11,7 +11,7 @@ pub fn share_a_file(one: u64, other: u64) -> bool {
     one >> POS_BITS == other >> POS_BITS
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Gtid {
     /// A hash of the server where the transaction began.
     pub server: u64,

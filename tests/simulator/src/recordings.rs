@@ -147,6 +147,14 @@ impl Recording {
         passed.iter().copied().filter(|number| self.repeats.contains(number)).collect()
     }
 
+    /// Says whether the history proves fewer of its repeats than the window does.
+    ///
+    /// A keyless copy on another partition is known only in the window. And where a dump hides that it goes on to
+    /// another partition, those changes lie among the history's, whose keys are not kept.
+    pub fn needs_window(&self) -> bool {
+        self.name == "keyless-on-3-partitions" || self.record(0).partition.is_none()
+    }
+
     /// Returns how many repeats may pass when the filter is told nothing: those that cannot be proved, and those that
     /// it passes because a key may name several rows, or the topic have several partitions.
     pub fn allowed_repeats(&self) -> usize {

@@ -93,6 +93,11 @@ impl Scenario {
         {
             workload.flavor = Flavor::Postgresql;
         }
+        // Copies with later times look like a rewind to a strategy that remembers no change.
+        if workload.flavor == Flavor::MysqlUpgraded && matches!(strategy, Strategy::Ordered | Strategy::FullInRange(_))
+        {
+            workload.flavor = Flavor::Mysql;
+        }
         let is_plain = random.u8(..8) == 0;
         if is_plain {
             workload.make_plain();
@@ -208,7 +213,9 @@ impl Scenario {
             drops = stream.check_exactly_once(&settings, &output)?;
             let at_once = || Self { faults: Vec::new(), longest_batch: usize::MAX, ..self.clone() }.run(stream, open);
             // A commit under `ordered` frees room in the window, so a small one reaches further after a restart.
-            let may_differ = self.strategy == Strategy::Ordered && (self.window as usize) < stream.records.len();
+            // It also forgets that a key has been on another partition, below that one's mark.
+            let is_freed = (self.window as usize) < stream.records.len() || stream.topics[0].has_grown;
+            let may_differ = self.strategy == Strategy::Ordered && is_freed;
             if !is_calm && !may_differ && at_once()?.output != output {
                 return Promise::SameAfterRestart.broken("one unbroken run gives another output".into());
             }

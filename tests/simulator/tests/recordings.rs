@@ -142,10 +142,7 @@ fn a_reread_from_before_the_join_or_without_offsets_leaves_a_sink_with_the_input
 
 #[test]
 fn full_is_as_exact_with_a_window_that_holds_only_the_longest_visit() {
-    // A copy on another partition is known only in the window. And where a dump hides that it goes on to another
-    // partition, those changes lie among the history's, whose keys are not kept.
-    let needs_window = |it: &&Recording| it.name == "keyless-on-3-partitions" || it.record(0).partition.is_none();
-    for recording in RECORDINGS.iter().filter(|recording| !needs_window(recording)) {
+    for recording in RECORDINGS.iter().filter(|recording| !recording.needs_window()) {
         recording.assert_exact(&passed(recording, &settings(Strategy::Full, 700), [recording.numbers()]));
     }
 }

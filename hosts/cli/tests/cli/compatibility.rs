@@ -63,9 +63,11 @@ fn assert_goes_on(place: &Place, state: &str, version: u8) {
         fs::write(&shown, status.text()).unwrap();
     }
     let was_shown = |line: &&str| version >= 3 || !line.starts_with("  proof reaches back");
+    // The sentence after a reason's count is not state.
+    let facts = |line: &str| line.split_once(": It ").map_or(line, |(count, _)| count).to_owned();
     assert_eq!(
-        status.text().split_inclusive('\n').filter(was_shown).collect::<String>(),
-        fs::read_to_string(shown).unwrap()
+        Vec::from_iter(status.text().lines().filter(was_shown).map(facts)),
+        Vec::from_iter(fs::read_to_string(shown).unwrap().lines().map(facts))
     );
 
     let fresh = Place::new();
@@ -109,6 +111,40 @@ fn a_file_of_each_format_version_opens_whole() {
         let place = Place::new();
         place.write("s", fixture);
         assert_goes_on(&place, "s", version);
+    }
+}
+
+#[test]
+fn a_history_of_each_format_version_still_proves_its_repeats() {
+    const DEDUP: &str = "dedup --strategy full --window 60 --reread-depth 0 --state s";
+    let parts =
+        ["pg-flat-default", "pg-metadata", "pg-keyless"].map(|name| recordings::named(&format!("captures/{name}")));
+    let run = |place: &Place, run: usize| {
+        let is_of_run = |recording: &Recording, number| {
+            let record = recording.record(number);
+            let first_repeat = recording
+                .repeats
+                .iter()
+                .map(|&it| recording.record(it))
+                .find(|it| (it.topic, it.partition) == (record.topic, record.partition));
+            usize::from(first_repeat.is_some_and(|first| record.offset >= first.offset)) == run
+        };
+        let input = parts.iter().flat_map(|it| it.text_of(it.numbers().filter(|&number| is_of_run(it, number))));
+        place.run(DEDUP, Vec::from_iter(input)).ok()
+    };
+    let fresh = Place::new();
+    run(&fresh, 0);
+    let newest = testdata(&format!("state/v{FORMAT_VERSION}-history.redb"));
+    if is_to_write(&newest) {
+        fs::write(newest, fresh.read("s")).unwrap();
+    }
+    let expected = run(&fresh, 1);
+    for version in 3..=FORMAT_VERSION {
+        let place = Place::new();
+        place.write("s", fs::read(testdata(&format!("state/v{version}-history.redb"))).unwrap());
+        let keys = RedbStore::open_read_only(place.path("s")).unwrap().scan(&[], &[], u32::MAX).unwrap();
+        assert!(b"ahi".iter().all(|space| keys.iter().any(|(key, _)| key[0] == *space)));
+        assert!(run(&place, 1).stdout == expected.stdout);
     }
 }
 

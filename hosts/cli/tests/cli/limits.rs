@@ -72,7 +72,7 @@ fn a_views_name_and_keys_have_limits_that_are_named() {
 }
 
 #[test]
-fn the_stored_state_stops_growing_at_the_window_and_the_reread_depth_whatever_comes() {
+fn the_stored_state_stops_growing_at_the_window_the_history_and_the_reread_depth_whatever_comes() {
     use floodmark_host::stores::{RedbStore, Store};
 
     let kinds: [fn(u64) -> String; 6] = [
@@ -90,18 +90,16 @@ fn the_stored_state_stops_growing_at_the_window_and_the_reread_depth_whatever_co
         |number| inserts([number]).replace(r#"\"c\""#, r#"\"d\""#),
         |number| inserts([number % 7]) + &format!("junk {number}\n"),
     ];
-    for (kind, line) in kinds.into_iter().enumerate() {
-        let place = Place::new();
+    let histories = [(0, 20_000), (500, 20_000 + 64 * 500)];
+    for ((kind, line), (history, most_bytes)) in kinds.into_iter().enumerate().flat_map(|it| histories.map(|h| (it, h)))
+    {
+        let (place, dedup) =
+            (Place::new(), format!("dedup --window 100 --history {history} --reread-depth 500 --state s"));
         for run in 0..8 {
-            place
-                .run(
-                    "dedup --window 100 --reread-depth 500 --state s",
-                    (1..5_000).map(|it| line(run * 5_000 + it)).collect::<String>(),
-                )
-                .ok();
+            place.run(&dedup, (1..5_000).map(|it| line(run * 5_000 + it)).collect::<String>()).ok();
         }
         let pairs = RedbStore::open_read_only(place.path("s")).unwrap().scan(b"", b"", u32::MAX).unwrap();
         let bytes: usize = pairs.iter().map(|(key, value)| key.len() + value.len()).sum();
-        assert!(bytes < 20_000, "stream {kind} left {bytes} bytes");
+        assert!(bytes < most_bytes, "stream {kind} left {bytes} bytes with a history of {history}");
     }
 }

@@ -32,10 +32,10 @@ fn a_topic_that_was_made_anew_is_no_reread_even_if_it_begins_alike() {
 }
 
 #[test]
-fn a_window_that_is_lowered_by_much_keeps_the_newest_and_under_full_all() {
-    // Copies come at new offsets, so that only the window and the archive can prove them.
+fn a_window_that_is_lowered_by_much_keeps_the_newest_and_with_a_history_all() {
+    // Copies come at new offsets, so that only the window and the history can prove them.
     let copies = |positions| inserts(positions).replace(r#""offset":"#, r#""offset":9000000"#);
-    for (strategy, old_copies) in [("window", 10), ("full", 0)] {
+    for (strategy, old_copies) in [("window --history 0", 10), ("window", 0), ("full", 0)] {
         let place = Place::new();
         place.run(&format!("dedup --state s --strategy {strategy}"), inserts(1..300_000)).ok();
         let lowered = format!("dedup --state s --strategy {strategy} --window 1000");

@@ -2,12 +2,11 @@
 
 use hashbrown::HashMap;
 
-use super::dealing::Dealt;
 use super::entry::Entry;
 use super::offsets::{Offsets, Placing};
 use super::partition::Partition;
 use super::source::Source;
-use crate::change::{Change, Event, Fingerprint, Naming, Reader, Reading};
+use crate::change::{Change, Event, Fingerprint, Naming, Reader, Reading, RowId};
 use crate::dedup::notices::Notices;
 
 /// What the filter knows beside its memory.
@@ -58,6 +57,19 @@ pub(super) struct Found {
     pub highest: Option<u64>,
     /// What its source's visit weighed before it.
     pub visit_weight: usize,
+}
+
+/// A record without a key, as its whole topic counts it.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Dealt {
+    /// What it says, without its partition.
+    pub name: Fingerprint,
+    /// Stands for that and its run.
+    pub counter: RowId,
+    /// Which of its run's equal records it is.
+    pub occurrence: u32,
+    /// Its run has sent the position from its start.
+    pub is_whole: bool,
 }
 
 impl<'a, 'b> ByPartition<'a, 'b> {

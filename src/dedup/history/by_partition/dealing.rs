@@ -4,26 +4,13 @@
 //! is a repeat if n have passed, on whichever partitions. Each such record leaves a *count* in the window: an entry
 //! whose row stands for the run and the contents. A count is newer than the pass that it relied on, and so outlasts it.
 
-use super::cursor::ByPartition;
+use super::cursor::{ByPartition, Dealt};
 use super::entry::{Entry, Tag};
 use super::offsets::Placing;
 use super::source::NO_SOURCE;
 use crate::change::{Change, Fingerprint, Naming, RowId};
 use crate::dedup::Strategy;
 use crate::dedup::rules::{Doubt, Earlier, Spread};
-
-/// A record, as its whole topic counts it.
-#[derive(Debug, Clone, Copy)]
-pub struct Dealt {
-    /// What it says, without its partition.
-    name: Fingerprint,
-    /// Stands for that and its run.
-    counter: RowId,
-    /// Which of its run's equal records it is.
-    occurrence: u32,
-    /// Its run has sent the position from its start.
-    is_whole: bool,
-}
 
 impl Dealt {
     /// Names the count that says that this many have passed.
@@ -53,7 +40,7 @@ impl ByPartition<'_, '_> {
         let before =
             self.at.memory.window.latest(counter).map(|count| count.fingerprint.twins_before(name.member as u32));
         let has_come_up = self.source().visit.is_whole && !stretch.first.is_same(&change.position);
-        let is_whole = has_come_up || self.at.memory.partitions.lowest_beginning(stretch.run, change).is_some();
+        let is_whole = has_come_up || self.at.memory.partitions.beginnings.lowest_below(stretch.run, change).is_some();
         Some(Dealt { name, counter, occurrence: before.map_or(Some(1), |before| before.checked_add(2))?, is_whole })
     }
 

@@ -5,6 +5,7 @@ use super::entry::Entry;
 use super::failovers::Claimant;
 use super::offsets::{Offsets, Placing};
 use super::partition::{OpenDelete, Partition};
+use super::partitions::Partitions;
 use super::source::{NO_SOURCE, Source};
 use crate::change::{Change, Fingerprint, Naming};
 use crate::dedup::Reason;
@@ -214,15 +215,16 @@ impl ByPartition<'_, '_> {
     fn follow_run(&mut self, change: &Change) {
         let (now, headers) = (self.at.memory.window.clock(), self.at.record.headers);
         let may_prove = self.own().number.is_some() && change.has_one_order && self.source().runs.is_followed;
-        let source = self.source_mut();
-        let (former, new_run) = (source.runs.current, source.runs.follow(change, headers));
+        let Partitions { all, beginnings, .. } = &mut self.at.memory.partitions;
+        let source =
+            &mut all[self.at.partition].state.sources[self.found.source.expect("the subject has been entered")];
+        let (former, new_run) = (source.runs.current, source.runs.follow(change, headers, beginnings));
         // A batch that is sent again arrives whole, so what ends a run has overtaken nothing.
         if former.zip(source.runs.current).is_some_and(|(former, current)| former.run != current.run) {
             source.unsettled_from = None;
         }
         let Some(run) = new_run else { return };
-        let lowest = may_prove.then(|| self.at.memory.partitions.lowest_beginning(run, change)).flatten();
-        let source = self.source_mut();
+        let lowest = beginnings.lowest_below(run, change).filter(|_| may_prove);
         if let Some(transactions) = &mut source.transactions {
             transactions.begin_run(change.gtid, lowest.is_some_and(|it| it.gtid.is_some() && it.gtid != change.gtid));
         }

@@ -7,9 +7,9 @@ use hashbrown::HashMap;
 use super::entry::Entry;
 use super::ledger::Ledger;
 use super::partition::{Partition, PartitionState};
-use super::runs::Beginning;
+use super::runs::Beginnings;
 use super::source::Source;
-use crate::change::{Change, HashKey, Naming};
+use crate::change::{HashKey, Naming};
 use crate::dedup::rules::{Clock, Reach};
 use crate::dedup::{Original, Settings};
 use crate::limits::{MAX_NAME_BYTES, MAX_PARTITIONS, MAX_SOURCES, MAX_SOURCES_PER_PARTITION};
@@ -25,8 +25,9 @@ pub struct Partitions {
     pub dirty: Vec<usize>,
     /// What the archive holds from before this, for a partition that has no head, is left over from a torn write.
     pub loaded_at: Clock,
+    pub beginnings: Beginnings,
     topics: HashMap<Arc<str>, usize>,
-    /// For each topic, its partitions.
+    /// For each topic, its partitions by their numbers, which unlike the order of their coming outlast a restart.
     members: Vec<Vec<usize>>,
     places: HashMap<(usize, Option<u32>), usize>,
     last: usize,
@@ -76,7 +77,11 @@ impl Partitions {
         let name = self.topics.get_key_value(topic).map_or_else(|| topic.into(), |(name, _)| Arc::clone(name));
         let topic_number = *self.topics.entry(Arc::clone(&name)).or_insert(self.members.len());
         self.members.resize(self.topics.len(), Vec::new());
-        self.members[topic_number].push(self.all.len());
+        let members = &mut self.members[topic_number];
+        members.insert(members.partition_point(|&member| self.all[member].number < number), self.all.len());
+        for source in &state.sources {
+            source.runs.began.iter().for_each(|&beginning| self.beginnings.add(source.id, beginning));
+        }
         self.sources += state.sources.len();
         self.places.insert((topic_number, number), self.all.len());
         let naming = Naming {
@@ -111,13 +116,6 @@ impl Partitions {
                 sources.len() - 1
             })
         })
-    }
-
-    /// Returns the lowest place below `change` at which any partition has seen `run` begin.
-    pub fn lowest_beginning(&self, run: u64, change: &Change) -> Option<Beginning> {
-        let sources = self.all.iter().take(MAX_ASKED_PARTITIONS).flat_map(|partition| &partition.state.sources);
-        let own = sources.filter(|source| source.id == change.source);
-        own.filter_map(|source| source.runs.beginning_below(run, change.position.commit)).min_by_key(|it| it.commit)
     }
 
     pub fn original(&self, entry: &Entry) -> Original {

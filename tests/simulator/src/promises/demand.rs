@@ -31,7 +31,7 @@ excuses! {
     KeysMoved,
     /// It has no key, and its visit may lack records that went to other partitions.
     DealtAfresh,
-    /// Another run has come in its visit, and a filter may count afresh from there.
+    /// Another run has come in its visit from elsewhere, and a filter may count afresh from there.
     MixedRuns,
     /// Its visit may have outgrown the window.
     Uncounted,

@@ -54,6 +54,8 @@ struct Stay {
     has_mixed_times: bool,
     run: Option<u32>,
     has_mixed_runs: bool,
+    /// A run that has been seen elsewhere has joined it.
+    may_count_afresh: bool,
     length: usize,
     counts: HashMap<usize, usize>,
     keys: HashSet<Option<u32>>,
@@ -83,12 +85,15 @@ impl Visit {
         let last = self.keys.get(&truth.key).copied();
         let predecessor = self.predecessor.take();
         let can_follow_itself = match truth.form {
-            Form::BareDelete => return self.name_bare_delete(terms, record, predecessor).unwrap_or_default(),
+            Form::BareDelete => {
+                return self.name_bare_delete(terms, record, predecessor).unwrap_or_else(|| self.interrupt(truth.key));
+            }
             Form::Nameless => {
-                // The key has not said anything twice running after this.
-                self.keys.entry(truth.key).and_modify(|last| last.is_interrupted = truth.key.is_some());
-                self.stay.length += usize::from(truth.key.is_some() && self.stay.keys.contains(&truth.key));
-                return (None, false);
+                // A filter takes a tombstone that has lost its delete for a bare delete.
+                if terms.stream.is_joined_late && record.value.is_empty() {
+                    self.unseen_until_ms = self.latest_time_ms;
+                }
+                return self.interrupt(truth.key);
             }
             Form::Marker => return (Some((truth.look, 1)), true),
             Form::Tombstone => return last.map_or((None, false), |it| (Some((truth.look, it.name.1)), it.is_new)),
@@ -114,6 +119,9 @@ impl Visit {
         stay.length += 1;
         stay.has_mixed_times |= *stay.time_ms.get_or_insert(truth.time_ms) != truth.time_ms;
         stay.has_mixed_runs |= *stay.run.get_or_insert(truth.run) != truth.run;
+        let is_elsewhere = |it: &Delivered| it.truth.run == truth.run && it.truth.place != truth.place;
+        stay.may_count_afresh |= stay.last_run.is_some_and(|run| run != truth.run)
+            && terms.stream.records[..number].iter().any(is_elsewhere);
         let may_be_copy = stay.has_mixed_times || !is_keys_first && stay.joined_by.contains(&truth.key);
         let is_new = is_first && stay.is_above_all && !may_be_copy && truth.time_ms > self.unseen_until_ms;
         self.latest_time_ms = self.latest_time_ms.max(truth.time_ms);
@@ -137,6 +145,13 @@ impl Visit {
 
     pub fn is_above_all(&self) -> bool {
         self.stay.is_above_all
+    }
+
+    /// After a record without a name, its key has not said anything twice running. That takes room in the visit.
+    fn interrupt(&mut self, key: Option<u32>) -> (Option<Name>, bool) {
+        self.keys.entry(key).and_modify(|last| last.is_interrupted = key.is_some());
+        self.stay.length += usize::from(key.is_some() && self.stay.keys.contains(&key));
+        (None, false)
     }
 
     fn name_bare_delete(
@@ -185,7 +200,7 @@ impl Visit {
             || topic::is_counted(terms, record) && !self.is_whole_for(record)
         {
             Some(Excuse::DealtAfresh)
-        } else if stay.has_mixed_runs && counts_by_runs {
+        } else if stay.may_count_afresh && counts_by_runs {
             Some(Excuse::MixedRuns)
         } else {
             stay.unseen_by.contains(&truth.key).then_some(Excuse::VisitUnseen)
