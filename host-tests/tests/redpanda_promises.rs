@@ -139,6 +139,8 @@ fn extra_percent(name: &str, repeats: usize, schedule: &Schedule) -> usize {
         // A batch of one record shows no partition moving, which in a short case from a report costs every repeat.
         _ if schedule.max_batch_records == 1 && repeats < 20 => 100,
         _ if schedule.max_batch_records == 1 => 17,
+        // Nothing ends the doubt of a read without a position but a new change to its key.
+        "pg-snapshots" => 8,
         // One of five: its shard has moved on only between another shard's records.
         "vitess-shards-replay-in-another-order" => 20,
         _ => 5,

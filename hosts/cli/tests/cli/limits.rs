@@ -90,7 +90,8 @@ fn the_stored_state_stops_growing_at_the_window_the_history_and_the_reread_depth
         |number| inserts([number]).replace(r#"\"c\""#, r#"\"d\""#),
         |number| inserts([number % 7]) + &format!("junk {number}\n"),
     ];
-    let histories = [(0, 20_000), (500, 20_000 + 64 * 500)];
+    // A history also keeps up to 6,144 keys that are in doubt.
+    let histories = [(0, 20_000), (500, 20_000 + 64 * 500 + 16 * 6_144)];
     for ((kind, line), (history, most_bytes)) in kinds.into_iter().enumerate().flat_map(|it| histories.map(|h| (it, h)))
     {
         let (place, dedup) =

@@ -33,6 +33,8 @@ pub struct Claimant {
     pub is_dealt: bool,
     /// Only run ids show that the entries of one family are twins, and not copies from an earlier failover.
     pub has_run_ids: bool,
+    /// The offsets have jumped, so an earlier part of its transaction may have gone by unseen.
+    pub follows_gap: bool,
     /// The first address that its partition has seen.
     pub first_address: u64,
 }
@@ -57,7 +59,7 @@ impl Transactions {
     /// Returns the entry that this change made under another server's position, if there is one.
     #[inline(never)]
     pub fn claim(&self, change: &Change, claimant: Claimant, window: &mut Window) -> Option<Entry> {
-        let (gtid, Claimant { is_dealt, has_run_ids, first_address }) = (change.gtid?, claimant);
+        let (gtid, Claimant { is_dealt, has_run_ids, follows_gap, first_address }) = (change.gtid?, claimant);
         let from = if Some(gtid) == self.present { self.unclaimed_from? } else { self.ordered_from? };
         // A twin without a key may have been meant for another partition, and lost on its way. Its count proves
         // something only if the transaction is sent from its start.
@@ -70,7 +72,7 @@ impl Transactions {
         // The partition may lack some of the transaction: those dealt elsewhere, or from before it was added.
         let address = change.position.address;
         let is_before_first = address <= first_address && share_a_file(address, first_address);
-        if is_before_first || is_dealt && share_a_file(address, earlier.highest) {
+        if is_before_first || (is_dealt || follows_gap) && share_a_file(address, earlier.highest) {
             return None;
         }
         // Under its own position, the ordinary rules know it.

@@ -194,6 +194,12 @@ impl ByPartition<'_, '_> {
         let claimant = Claimant {
             is_dealt: self.at.reading.row.is_none() && self.spread() != Spread::One,
             has_run_ids: self.source().runs.is_followed,
+            follows_gap: self
+                .at
+                .record
+                .offset
+                .zip(self.own().state.last_offset)
+                .is_some_and(|(it, last)| it.checked_sub(1) != Some(last)),
             first_address: self.source().first.map_or(0, |first| first.address),
         };
         let transactions = self.source().transactions;

@@ -20,7 +20,11 @@ pub fn check(stream: &Stream, output: &[usize], forfeit: &[bool], same: Same) ->
     // Without offsets, a tombstone that is read again goes by whichever delete came last for its key.
     let kind = |record: &Delivered| match record.truth.form {
         Form::Tombstone | Form::Nameless if same != Same::Offset && record.value.is_empty() => {
-            Err((record.truth.lane, record.truth.key))
+            // A copy without a key may be dealt to another partition.
+            Err((
+                record.truth.lane - if record.truth.key.is_none() { record.partition as usize } else { 0 },
+                record.truth.key,
+            ))
         }
         _ => Ok(record.truth.twins),
     };

@@ -41,8 +41,10 @@ struct Partition {
     doubts: HashMap<Option<u32>, (Clock, Option<u64>)>,
     stirred: Clock,
     all_in_doubt: Clock,
-    /// The offset of the last record that may have passed without being remembered.
+    /// The offset of the last record that may not be remembered under its own name.
     left_out: Option<i64>,
+    /// The address of the last change that lay below the mark. A filter does not count those in their visit.
+    uncounted_at: Option<u64>,
     /// The bare deletes since the last change, which are new only if the next change is.
     unsettled: Vec<(Option<u32>, Name)>,
 }
@@ -64,6 +66,9 @@ pub fn check(terms: Terms<'_>, output: &[usize]) -> Result<Demand, Violation> {
         let sighting = (!is_proven_reread).then(|| partition.visit.count(terms, number));
         if let (Some((_, is_new)), Form::Change { .. }) = (sighting, record.truth.form) {
             partition.settle_deletes(is_new, now);
+        }
+        if below_the_mark[number] {
+            partition.uncounted_at = partition.visit.address();
         }
         let is_counted = sighting.is_some() && record.truth.form != Form::Tombstone && topic::is_counted(terms, record);
         let is_whole = is_counted && partition.visit.miscount(terms, record).is_none();
@@ -94,7 +99,11 @@ pub fn check(terms: Terms<'_>, output: &[usize]) -> Result<Demand, Violation> {
         match (excuse, passed[number]) {
             (None, true) => return Promise::NoProvableRepeats.broken(format!("{record} passed")),
             (None, false) => demand.demanded += 1,
-            (Some(excuse), false) => demand.excuse(excuse, 1),
+            (Some(excuse), false) => {
+                // After an upgrade a delete can have two names, and its tombstone goes by the one that was found.
+                partition.left_out = (excuse == Excuse::Unknown).then_some(record.offset).or(partition.left_out);
+                demand.excuse(excuse, 1);
+            }
             (Some(_), true) => {
                 let (name, is_new) = sighting.unwrap_or_default();
                 partition.note_pass(terms, record, name, is_new, now);
@@ -157,9 +166,10 @@ impl Partition {
     fn note_pass(&mut self, terms: Terms<'_>, record: &Delivered, name: Option<Name>, is_new: bool, now: Clock) {
         let (key, address) = (record.truth.key, self.visit.address());
         let miscount = self.visit.miscount(terms, record);
+        let miscount = miscount.or((address.is_some() && self.uncounted_at == address).then_some(Excuse::Uncounted));
         // With nothing behind a full window, a change from before it must not push out another.
         let is_full = now > terms.settings.window as usize && terms.settings.history_limit() == 0;
-        let may_be_left_out = is_full && !self.visit.is_above_all();
+        let may_be_left_out = is_full && !(self.visit.is_above_all() && is_new);
         self.left_out = may_be_left_out.then_some(record.offset);
         let is_bare = record.truth.form == Form::BareDelete;
         match name {

@@ -122,7 +122,9 @@ impl Visit {
         let is_elsewhere = |it: &Delivered| it.truth.run == truth.run && it.truth.place != truth.place;
         stay.may_count_afresh |= stay.last_run.is_some_and(|run| run != truth.run)
             && terms.stream.records[..number].iter().any(is_elsewhere);
-        let may_be_copy = stay.has_mixed_times || !is_keys_first && stay.joined_by.contains(&truth.key);
+        let is_late_truncate = truth.effect == Effect::Clear && stay.may_count_afresh;
+        let may_be_copy =
+            stay.has_mixed_times || is_late_truncate || !is_keys_first && stay.joined_by.contains(&truth.key);
         let is_new = is_first && stay.is_above_all && !may_be_copy && truth.time_ms > self.unseen_until_ms;
         self.latest_time_ms = self.latest_time_ms.max(truth.time_ms);
         let highest_address = last.map_or(address, |last| last.highest_address.max(address));
