@@ -258,6 +258,35 @@ mod memory {
     }
 
     #[test]
+    fn a_dropped_record_that_its_header_makes_too_large_does_not_fail_the_transform() {
+        let records = [batch(0, [large(1, 9_000), change(2), large(1, 9_000), change(2)])];
+        let largest = records[0][0].payload.as_bytes().len() + 70;
+        let run_with = |told: usize| {
+            let output_topics = vec!["output".into(), "dropped".into()];
+            let settings = Settings {
+                output_topics,
+                max_batch_bytes: largest,
+                ..with(&[("FLOODMARK_MAX_BATCH", &told.to_string())])
+            };
+            run(&MODULE, &settings, &records, &Schedule::calm(1))
+        };
+        assert!(format!("{:#}", run_with(MIB).unwrap_err()).contains("dropped refuses a batch"));
+        let outcome = run_with(largest).unwrap();
+        let offsets = |topic: usize| Vec::from_iter(outcome.outputs[topic][0].committed().map(|it| it.input_offset));
+        assert_eq!((offsets(0), offsets(1)), (vec![0, 1], vec![3]));
+        assert!(outcome.logs.iter().any(|line| line.text.contains("offset 2 is too large")));
+    }
+
+    #[test]
+    fn only_a_broker_that_splits_batches_takes_output_past_a_topics_limit() {
+        let records = [batch(0, (1..100).map(|lsn| large(lsn, 200 * KIB)))];
+        let outcomes = [true, false].map(|splits_batches| {
+            run(&MODULE, &Settings { splits_batches, ..with(&[]) }, &records, &Schedule::calm(1))
+        });
+        assert_eq!(outcomes.map(|outcome| outcome.is_ok()), [true, false]);
+    }
+
+    #[test]
     fn a_record_that_cannot_fit_is_not_skipped_and_the_log_names_the_limit() {
         let failure = start(&with(&[])).transform(&batch(0, [large(1, 2 * MIB)])).unwrap_err().to_string();
         assert!(failure.contains("raise the cluster's data_transforms_per_function_memory_limit"), "{failure}");

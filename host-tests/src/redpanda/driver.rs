@@ -61,7 +61,7 @@ enum Fault {
 ///
 /// # Errors
 ///
-/// If the module does not start, traps or exits. The broker would try the batch again for ever; this gives up.
+/// If the module does not start, traps or exits, or a topic refuses its output. The broker would try the batch again for ever; this gives up.
 pub fn run(
     transform: &Transform,
     settings: &Settings,
@@ -79,11 +79,15 @@ pub fn run(
 
     while let Some(partition) = pick_unfinished(&processors, rng) {
         let batch = processors[partition].next_batch();
-        let written = vm.transform(batch).with_context(|| {
-            format!("seed {}: the batch at offset {} of partition {partition} failed", schedule.seed, batch[0].offset)
-        })?;
+        vm.transform(batch).and_then(|written| processors[partition].advance(&written, settings)).with_context(
+            || {
+                format!(
+                    "seed {}: the batch at offset {} of partition {partition} failed",
+                    schedule.seed, batch[0].offset
+                )
+            },
+        )?;
         outcome.deliveries += batch.len();
-        processors[partition].advance(&written);
         if rng.usize(..BATCHES_PER_COMMIT) == 0 {
             processors[partition].commit_some(rng);
         }

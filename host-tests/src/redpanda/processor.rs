@@ -1,8 +1,14 @@
 //! The broker's bookkeeping for one partition: how far it has read, and how far each output topic has committed.
 
+use anyhow::{Result, ensure};
 use fastrand::Rng;
 
-use super::{Record, Written};
+use super::{Record, Settings, Written};
+
+const BATCH_HEADER_BYTES: usize = 61;
+
+/// A record's length, attributes, time and offset.
+const RECORD_FRAMING_BYTES: usize = 6;
 
 /// One partition of one output topic, as a run left it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -75,14 +81,26 @@ impl<'a> Processor<'a> {
     }
 
     /// Takes what the module wrote for [`Self::next_batch`], and moves on.
-    pub fn advance(&mut self, written: &[Written]) {
+    ///
+    /// Only here, after the module's calls have succeeded, does a topic refuse what is too large.
+    pub fn advance(&mut self, written: &[Written], settings: &Settings) -> Result<()> {
         for (topic, producer) in self.producers.iter_mut().enumerate() {
+            let own = written.iter().filter(|record| record.topic == topic);
+            let sizes = own.map(|record| record.payload.as_bytes().len() + RECORD_FRAMING_BYTES);
+            let bytes =
+                BATCH_HEADER_BYTES + if settings.splits_batches { sizes.max().unwrap_or(0) } else { sizes.sum() };
+            ensure!(
+                bytes <= settings.max_batch_bytes,
+                "{} refuses a batch of {bytes} bytes",
+                settings.output_topics[topic]
+            );
             // A replay starts where the slowest topic stands. The others discard what they have committed already.
             if self.next >= producer.committed_batches {
                 producer.pending.push(written.iter().filter(|record| record.topic == topic).cloned().collect());
             }
         }
         self.next += 1;
+        Ok(())
     }
 
     /// Commits some of each topic's progress: a commit covers only what has been written by then.

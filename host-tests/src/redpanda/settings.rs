@@ -24,6 +24,10 @@ pub struct Settings {
     pub memory_limit_bytes: usize,
     /// `data_transforms_runtime_limit_ms`: the allowance for starting, and for each record. It is counted in fuel.
     pub runtime_limit_ms: u64,
+    /// The output topics' `max.message.bytes`.
+    pub max_batch_bytes: usize,
+    /// The processor splits what a module writes into batches that fit, as it does from 25.1 on.
+    pub splits_batches: bool,
     /// The registry's Avro schemas by id, or `None` for a broker without a registry.
     pub schemas: Option<BTreeMap<i32, String>>,
 }
@@ -36,6 +40,8 @@ impl Default for Settings {
             variables: BTreeMap::new(),
             memory_limit_bytes: 2 << 20,
             runtime_limit_ms: 3_000,
+            max_batch_bytes: 1 << 20,
+            splits_batches: true,
             schemas: None,
         }
     }

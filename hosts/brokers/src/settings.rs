@@ -14,6 +14,7 @@ use siphasher::sip128::SipHasher13;
 const VARIABLE_PREFIX: &str = "FLOODMARK_";
 const MIB: u64 = 1 << 20;
 const MEMORY_BYTES: RangeInclusive<u64> = 2 * MIB..=1024 * MIB;
+const BATCH_BYTES: RangeInclusive<u64> = 1 << 10..=1024 * MIB;
 const STRATEGY_SETTINGS: [&str; 4] = ["strategy", "start", "end", "pad-start"];
 
 /// Where a module runs.
@@ -33,6 +34,8 @@ pub struct Settings {
     pub filter: dedup::Settings,
     /// All that a transform may use.
     pub memory_bytes: usize,
+    /// The most that the output topics take in one batch.
+    pub max_batch_bytes: usize,
     /// Everything passes, and the log says what would not have.
     pub dry_run: bool,
     /// The columns that a view is partitioned by. If there are any, the module suppresses and does not deduplicate.
@@ -64,7 +67,12 @@ const TABLE: &[(&str, Option<Broker>, Setter)] = &[
     ("window", Some(Broker::Fluvio), |it, text| {
         number(text, 1..=MAX_WINDOW.into()).map(|window| it.filter.window = window as u32)
     }),
-    ("memory", Some(Broker::Redpanda), |it, text| size(text).map(|bytes| it.memory_bytes = bytes as usize)),
+    ("memory", Some(Broker::Redpanda), |it, text| {
+        size(text, MEMORY_BYTES, "2MiB").map(|bytes| it.memory_bytes = bytes)
+    }),
+    ("max-batch", Some(Broker::Redpanda), |it, text| {
+        size(text, BATCH_BYTES, "1KiB").map(|bytes| it.max_batch_bytes = bytes)
+    }),
     ("seed", None, |it, text| seed(text).map(|seed| it.filter.seed = seed)),
     ("dry-run", None, |it, text| switch(text).map(|is| it.dry_run = is)),
     ("suppress-by", None, |it, text| columns(text).map(|columns| it.suppress_by = columns)),
@@ -119,6 +127,7 @@ impl Settings {
         let mut settings = Self {
             filter,
             memory_bytes: *MEMORY_BYTES.start() as usize,
+            max_batch_bytes: MIB as usize,
             dry_run: false,
             suppress_by: Vec::new(),
             is_topic_filter: false,
@@ -179,12 +188,13 @@ fn trimmed(text: &str) -> &str {
 }
 
 /// `MB` is refused: a cluster's limit is a count of bytes, and a guess at the unit could pass it.
-fn size(text: &str) -> Result<u64, String> {
+fn size(text: &str, allowed: RangeInclusive<u64>, least: &str) -> Result<usize, String> {
     let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
     let units = [("", 1), ("b", 1), ("kib", 1 << 10), ("mib", MIB), ("gib", MIB << 10)];
     let unit = units.iter().find(|(name, _)| unit.trim_start().eq_ignore_ascii_case(name));
     let bytes = unit.and_then(|(_, bytes)| digits.parse::<u64>().ok()?.checked_mul(*bytes));
-    bytes.filter(|bytes| MEMORY_BYTES.contains(bytes)).ok_or("2MiB to 1GiB, in bytes, KiB, MiB or GiB".into())
+    let bytes = bytes.filter(|bytes| allowed.contains(bytes));
+    bytes.map(|bytes| bytes as usize).ok_or_else(|| format!("{least} to 1GiB, in bytes, KiB, MiB or GiB"))
 }
 
 fn seed(text: &str) -> Result<[u64; 2], String> {

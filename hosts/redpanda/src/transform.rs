@@ -16,6 +16,9 @@ use crate::wasi::{self, Seldom};
 const REASON_HEADER: &str = "floodmark.reason";
 const LIMIT: &str = "the cluster's data_transforms_per_function_memory_limit";
 
+/// A batch's header, and the most that a record takes in it beside its key, value and headers.
+const FRAMING_BYTES: usize = 61 + 8;
+
 pub struct Transform {
     settings: Settings,
     budget: Budget,
@@ -26,7 +29,8 @@ pub struct Transform {
     /// None while a large record has its memory.
     judge: Option<Judge>,
     short_of_memory: Seldom,
-    refused_drops: Seldom,
+    large_passes: Seldom,
+    large_drops: Seldom,
 }
 
 impl Transform {
@@ -64,7 +68,8 @@ impl Transform {
             payload: Vec::new(),
             judge: None,
             short_of_memory: Seldom::default(),
-            refused_drops: Seldom::default(),
+            large_passes: Seldom::default(),
+            large_drops: Seldom::default(),
         })
     }
 
@@ -79,7 +84,7 @@ impl Transform {
             for _ in 0..batch.records {
                 let place = abi::read(&mut self.payload)?;
                 let outcome = self.judge_record(&place);
-                self.write(outcome)?;
+                self.write(outcome, place.offset)?;
                 self.summary.count(outcome, place.timestamp_ms).into_iter().for_each(wasi::inform);
                 if outcome == Outcome::Judged(Reason::OverLimit) {
                     let bytes = self.payload.len();
@@ -104,15 +109,29 @@ impl Transform {
         }
     }
 
+    /// The broker takes any record here. It fails the whole transform later, if the topic then refuses it.
     #[inline]
-    fn write(&mut self, outcome: Outcome) -> Result<(), String> {
+    fn write(&mut self, outcome: Outcome, offset: i64) -> Result<(), String> {
+        let limit = self.settings.max_batch_bytes;
+        let fits = |payload: &[u8]| payload.len() + FRAMING_BYTES <= limit;
+        let warn = |seldom: &mut Seldom, fate| {
+            seldom.warn(format_args!(
+                "the record at offset {offset} is too large for {limit} bytes, so {fate}; \
+                 raise the topic's max.message.bytes, and FLOODMARK_MAX_BATCH"
+            ));
+        };
         if outcome.passes() || self.settings.dry_run {
+            if !fits(&self.payload) {
+                warn(&mut self.large_passes, "its partition may wait");
+            }
             abi::write(&self.payload)?;
         }
         if let Some(dropped) = self.dropped.as_ref().filter(|_| !outcome.passes()) {
             payload::add_header(&mut self.payload, REASON_HEADER, outcome.name());
-            // Its header can make it too large for the topic, which must not stall the records that pass.
-            dropped.write(&self.payload).unwrap_or_else(|cause| self.refused_drops.warn(cause));
+            match fits(&self.payload) {
+                true => dropped.write(&self.payload)?,
+                false => warn(&mut self.large_drops, "it is left out of the topic of dropped records"),
+            }
         }
         Ok(())
     }
