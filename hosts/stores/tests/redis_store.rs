@@ -134,6 +134,22 @@ fn a_password_is_used_and_never_shown() {
 
 #[test]
 #[ignore = "needs redis-server: make test-all"]
+fn a_user_needs_the_rights_that_the_manual_lists() {
+    let manual = include_str!("../../../docs/stores.md");
+    let (server, rights) =
+        (Server::start(&[]), manual.split('`').find(|code| code.starts_with("ACL SETUSER")).unwrap());
+    let url = format!("redis://floodmark:PASSWORD@127.0.0.1:{}", server.port);
+    run(&server, &format!("{rights} resetchannels"));
+    assert_fails(RedisStore::open(&url), "&floodmark:*");
+    run(&server, rights);
+    let mut store = RedisStore::open(&url).unwrap();
+    store.write(vec![(vec![1], Some(vec![2])), (vec![3], None)]).unwrap();
+    assert_eq!(store.scan(b"", b"", 9).unwrap(), [(vec![1], vec![2])]);
+    assert_eq!(store.get(&[vec![1]]).unwrap(), [Some(vec![2])]);
+}
+
+#[test]
+#[ignore = "needs redis-server: make test-all"]
 fn a_server_that_stops_answering_is_an_error() {
     let server = Server::start(&[]);
     let mut store = RedisStore::open(&server.url()).unwrap();

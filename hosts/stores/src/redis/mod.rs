@@ -160,6 +160,9 @@ fn explain(address: &Address, error: &RedisError) -> StoreError {
         code if matches!(code, Some("NOAUTH" | "WRONGPASS")) || error.kind() == ErrorKind::AuthenticationFailed => {
             ("refused the user or the password".into(), "give them as redis://USER:PASSWORD@HOST, percent-encoded")
         }
+        Some("NOPERM") => {
+            (format!("refused: {said}"), "give the user ~floodmark:* and &floodmark:*, as docs/stores.md shows")
+        }
         _ if error.is_timeout() => {
             ("did not answer in time".into(), "check the server's health, and whether it expects rediss://")
         }
