@@ -18,6 +18,7 @@ WITHOUT_NETWORK := --manifest-path hosts/cli/Cargo.toml --no-default-features --
 FOR_BROKERS := --locked --target $(WASM) --target-dir $(CURDIR)/target/modules
 FOR_FLUVIO_ENGINE := --locked --manifest-path host-tests/fluvio/Cargo.toml --target-dir $(CURDIR)/target/fluvio-tests
 LIVE_PYTHON := PYTHONPATH=host-tests "$(FLOODMARK_PYTHON)"
+PYTEST := $(LIVE_PYTHON) -m pytest -p no:cacheprovider -v --tb=short
 NEED := tools/scripts/need
 
 .DEFAULT_GOAL := build
@@ -102,7 +103,24 @@ test-joins: toolchain ## Join each recording at every one of its lines
 
 # LIVE takes pytest's or the relay benchmark's flags, such as LIVE="-k paused".
 test-live: dist/floodmark broken-relay need-live ## Run the relay on real Kafka and Debezium, and kill them
-	$(LIVE_PYTHON) -m pytest -p no:cacheprovider -v --tb=short host-tests/live/tests $(LIVE)
+	$(PYTEST) host-tests/live/tests $(LIVE)
+
+test-clusters: dist/floodmark need-live ## Also on three brokers, with SCRAM and ACLs, and under a quota; not in CI
+	$(PYTEST) host-tests/live/slow/test_clusters.py $(LIVE)
+
+test-fluvio-cluster: dist/floodmark-fluvio.wasm need-python ## Build Fluvio's servers, and run the manual's commands on them; not in CI
+	host-tests/live/build-fluvio
+	$(PYTEST) host-tests/live/slow/test_fluvio.py $(LIVE)
+
+FIRST_RELEASE := c7d81ca
+OLD_PROGRAM ?= $(CACHE)/$(FIRST_RELEASE)/dist/floodmark
+test-upgrade: dist/floodmark $(OLD_PROGRAM) need-live ## Build the first release, and take over from its relay; not in CI
+	FLOODMARK_OLD_PROGRAM="$(OLD_PROGRAM)" $(PYTEST) host-tests/live/slow/test_upgrade.py $(LIVE)
+
+$(CACHE)/$(FIRST_RELEASE)/dist/floodmark:
+	mkdir -p "$(CACHE)/$(FIRST_RELEASE)"
+	git archive $(FIRST_RELEASE) | tar -x -C "$(CACHE)/$(FIRST_RELEASE)"
+	$(MAKE) -C "$(CACHE)/$(FIRST_RELEASE)" dist/floodmark
 
 # The second build puts the sound program back in target/.
 broken-relay: dist/floodmark
@@ -174,6 +192,11 @@ lint-node: node-example
 
 lint-shell: need-shellcheck
 	git grep -lE '^#!/usr/bin/env bash' | xargs shellcheck
+
+lint-deploy: dist/floodmark ## Check the alert rules with promtool, and the unit with systemd-analyze; install those first
+	cd hosts/relay/deploy && promtool check rules alerts.yml && promtool test rules alerts.test.yml
+	sed 's|/usr/local/bin|$(CURDIR)/dist|' hosts/relay/deploy/floodmark-relay@.service > target/floodmark-relay@clean.service
+	complaints=$$(systemd-analyze verify target/floodmark-relay@clean.service 2>&1); echo "$$complaints"; test -z "$$complaints"
 
 # Benchmarks
 

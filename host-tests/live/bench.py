@@ -1,4 +1,4 @@
-"""`make bench-relay`: the relay's speed beside `--strategy none`, and how long a takeover and a long replay take."""
+"""`make bench-relay`: the relay's speed beside `--strategy none`, its delay, a takeover and a long replay."""
 
 import argparse
 import re
@@ -8,7 +8,8 @@ import time
 from pathlib import Path
 
 from live.changes import insert
-from live.stack.broker import Broker
+from live.delay import measure_delay
+from live.stack.broker import Cluster
 from live.stack.kafka import Kafka
 from live.stack.process import wait_for
 from live.stack.relay import Group
@@ -60,7 +61,7 @@ def measure_history(group: Group, changes: int) -> None:
     wait_for("the relay to finish", lambda: relay.records() == len(replay))
     speed = len(replay) / (time.monotonic() - began)
     relay.stop()
-    print(f"a replay: {speed:,.0f} records/s; {re.findall('.* dropped', relay.log)[0]}")
+    print(f"a replay: {speed:,.0f} records/s; {re.findall('[0-9]+ records in.* dropped', relay.log)[0]}")
 
 
 def main() -> None:
@@ -68,13 +69,14 @@ def main() -> None:
     flags.add_argument("--records", type=int, default=1_500_000)
     flags.add_argument("--rounds", type=int, default=5)
     flags.add_argument("--history-changes", type=int, default=21_100_000)
+    flags.add_argument("--delay-seconds", type=int, default=60)
     given = flags.parse_args()
     speeds: dict[str, list[float]] = {"none": [], "window": []}
     with (
         tempfile.TemporaryDirectory(prefix="floodmark-bench-") as home,
-        Broker(Path(home, "broker"), is_tuned_for_start=False) as broker,
+        Cluster(Path(home, "kafka"), is_tuned_for_start=False) as cluster,
     ):
-        kafka = Kafka(broker.address)
+        kafka = Kafka(cluster.address)
         kafka.create(SOURCE, PARTITIONS)
         # No repeats: a record that is dropped would be cheaper than one that is written.
         kafka.write(SOURCE, (insert(number, PARTITIONS) for number in range(given.records)))
@@ -85,6 +87,9 @@ def main() -> None:
                     speed, restored = measure(group, strategy, given.records)
                 print(f"round {number}, {strategy:6}: {speed:9,.0f} records/s; {restored}", flush=True)
                 seen += [speed] if number else []
+        if given.delay_seconds:
+            with Group(kafka, Path(home), "delay") as group:
+                measure_delay(group, given.delay_seconds)
         if given.history_changes:
             with Group(kafka, Path(home), "history") as group:
                 measure_history(group, given.history_changes)

@@ -7,8 +7,8 @@ from pathlib import Path
 from confluent_kafka import TopicPartition
 
 from live.changes import inserts
-from live.stack.broker import Broker
-from live.stack.kafka import Kafka, Record
+from live.stack.broker import Cluster
+from live.stack.kafka import Kafka, Record, note_of
 from live.stack.process import ROOT
 from live.stack.relay import Group
 
@@ -31,7 +31,7 @@ def save(group: Group) -> None:
     kafka, topic_id = group.kafka, group.kafka.topic_id(SOURCE)
     offsets = sorted(kafka.offsets(group.name, SOURCE).items())
     fixture: dict[str, object] = {
-        "offsets": [[number, it.offset, (it.metadata or "").replace(topic_id, "{id}")] for number, it in offsets]
+        "offsets": [[number, it.offset, note_of(it).replace(topic_id, "{id}")] for number, it in offsets]
     }
     for name, topic in topics(group).items():
         fixture[f"{name}_partitions"] = len(kafka.partitions(topic))
@@ -52,15 +52,17 @@ def load(group: Group, version: int) -> None:
             kafka.create(topic, fixture[f"{name}_partitions"], {"cleanup.policy": "compact"})
             pairs = [(home, bytes.fromhex(key), value and bytes.fromhex(value)) for home, key, value in fixture[name]]
             kafka.write(topic, [Record(*pair) for pair in pairs])
-    notes = [(number, offset, note.format(id=kafka.topic_id(SOURCE))) for number, offset, note in fixture["offsets"]]
+    notes = [
+        (number, offset, note.replace("{id}", kafka.topic_id(SOURCE))) for number, offset, note in fixture["offsets"]
+    ]
     kafka.move_offsets(group.name, [TopicPartition(SOURCE, *it) for it in notes])
 
 
 def main() -> None:
     with (
         tempfile.TemporaryDirectory(prefix="floodmark-fixture-") as home,
-        Broker(Path(home, "broker")) as broker,
-        Group(Kafka(broker.address), Path(home), "fixture", SOURCE) as group,
+        Cluster(Path(home, "kafka")) as cluster,
+        Group(Kafka(cluster.address), Path(home), "fixture", SOURCE) as group,
     ):
         group.create_topics()
         group.write(inserts(CHANGES))

@@ -1,17 +1,17 @@
 """PostgreSQL, Debezium, Kafka and two relays, any of which can be killed while changes flow."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from live.stack.broker import Broker
+from live.stack.broker import Cluster
 from live.stack.debezium import Connect, postgres
 from live.stack.kafka import Kafka
 from live.stack.process import Process, wait_for
 from live.stack.relay import Group
-from live.workload import TOPIC, Workload, audit
+from live.workload import TOPIC, Audit, Workload, audit, rows_without_proof
 
 
 @dataclass
@@ -55,18 +55,28 @@ class Pipeline:
         wait_for("Debezium to send every change", has_every_change, pause_seconds=1)
         self.group.catch_up(self.group.relays[0])
 
+    def check(self, changes: int) -> None:
+        """Fails unless the input has repeats, and the output has each change once and in order."""
+        self.drain()
+        truth, source = self.workload.ledger, self.group.kafka.read(TOPIC)
+        assert self.workload.changes >= changes
+        assert audit(truth, source).repeated > 0
+        assert audit(truth, self.group.read(), rows_without_proof(source)) == Audit()
+
 
 @contextmanager
-def pipeline(home: Path, broker: Broker) -> Iterator[Pipeline]:
+def pipeline(home: Path, cluster: Cluster, prepare: Callable[[Group], None] | None = None) -> Iterator[Pipeline]:
     with (
         postgres() as port,
         closing(Workload(port)) as workload,
-        Group(Kafka(broker.address), home, "clean", TOPIC) as group,
+        Group(Kafka(cluster.address), home, "clean", TOPIC) as group,
     ):
         group.create_topics(partitions=4)
+        if prepare:
+            prepare(group)
         group.start()
         group.start()
-        with Connect(home / "connect", broker, port) as connect:
+        with Connect(home / "connect", cluster.address, port) as connect:
             # Until Debezium has saved a place, a kill makes it start afresh and skip changes.
             workload.run(500)
             wait_for("Debezium to save its place", lambda: connect.offsets.exists() and group.kafka.size(TOPIC))

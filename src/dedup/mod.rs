@@ -21,5 +21,5 @@ pub use notices::Notice;
 pub use report::{Counters, PartitionStatus, Reach, Stats};
 pub use settings::{DEFAULT_REREAD_DEPTH, DEFAULT_WINDOW, Delivery, Settings, Sink, Strategy};
 pub use stored::{bookmark, partition_of_key, reach, reset, status};
-pub use time_range::TimeRange;
+pub use time_range::{TimeRange, epoch_ms};
 pub use verdict::{Original, Reason, Verdict};

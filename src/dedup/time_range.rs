@@ -67,7 +67,8 @@ impl TimeRange {
     }
 }
 
-fn epoch_ms(text: &str) -> Option<i64> {
+/// Reads a date or a time, year first. It is UTC unless it names an offset.
+pub fn epoch_ms(text: &str) -> Option<i64> {
     let text = text.trim_start_matches('\u{feff}').trim();
     let text = ["UTC", "GMT"].iter().find_map(|zone| text.strip_suffix(zone)).unwrap_or(text).trim_end();
     let text = text.replacen('/', "-", 2).replace(" +", "+").replace(" -", "-");

@@ -1,6 +1,7 @@
-"""Apache Kafka, as one broker and its controller. One port is plain, and one wants TLS and a login."""
+"""Apache Kafka, as brokers and their controller. One port is plain, and one wants TLS and a login."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
@@ -8,14 +9,49 @@ from live.stack.process import HOST, Process, free_port, java, run, wait_for, wr
 
 USER, PASSWORD = "relay", "not-for-any-log"
 STORE_PASSWORD = "changeit"
+LOGIN_MODULE = "org.apache.kafka.common.security.{}.{}LoginModule required"
+
+# The plain port is for the tests, and may do anything. A user who logs in may do only what a rule allows.
+ACCESS_RULES = {
+    "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+    "super.users": "User:ANONYMOUS",
+}
 
 
 class Broker(Process):
-    def __init__(self, home: Path, is_tuned_for_start: bool = True) -> None:
+    def __init__(
+        self, cluster: "Cluster", number: int, settings: Mapping[str, object], is_tuned_for_start: bool
+    ) -> None:
+        home, self.number, self.controller = cluster.home / f"broker-{number}", number, cluster.controller
+        self.address, self.secure_address = (f"{HOST}:{free_port()}" for _ in range(2))
+        own = {"listeners": f"PLAINTEXT://{self.address},SASL_SSL://{self.secure_address}"}
+        command = java(*node(home, "broker", number, {**settings, **own}), is_tuned_for_start=is_tuned_for_start)
+        super().__init__(home, command, ready="Kafka Server started")
+
+    def start(self) -> Self:
+        if self.starts:
+            # A broker that comes back before it is fenced acts as its old self for a moment. If it ends a
+            # transaction just then, it can skip the markers, and leave the transaction open for good.
+            wait_for("the controller to fence the broker", self.is_fenced)
+        return super().start()
+
+    def is_fenced(self) -> bool:
+        log = self.controller.log
+        return log.rfind(f"Fencing broker {self.number}") > log.rfind(
+            f"broker {self.number} to unfence has been granted"
+        )
+
+
+class Cluster(ExitStack):
+    """`with` starts it. Each topic has a replica on every broker."""
+
+    def __init__(
+        self, home: Path, size: int = 1, settings: Mapping[str, object] | None = None, is_tuned_for_start: bool = True
+    ) -> None:
+        super().__init__()
         home.mkdir()
-        self.address, self.secure_address, controller = (f"{HOST}:{free_port()}" for _ in range(3))
-        self.certificate = make_certificate(home)
-        login = f'org.apache.kafka.common.security.plain.PlainLoginModule required user_{USER}="{PASSWORD}";'
+        self.home, self.certificate, controller = home, make_certificate(home), f"{HOST}:{free_port()}"
+        in_sync = size // 2 + 1
         shared = {
             "controller.quorum.voters": f"0@{controller}",
             "controller.listener.names": "CONTROLLER",
@@ -23,19 +59,23 @@ class Broker(Process):
             "broker.heartbeat.interval.ms": 500,
             "broker.session.timeout.ms": 4_000,
             "controller.quorum.append.linger.ms": 0,
+            "default.replication.factor": size,
+            "min.insync.replicas": in_sync,
+            **(settings or {}),
         }
-        settings = {
-            "listeners": f"PLAINTEXT://{self.address},SASL_SSL://{self.secure_address}",
+        plain = f'{LOGIN_MODULE.format("plain", "Plain")} user_{USER}="{PASSWORD}";'
+        of_brokers = {
             "auto.create.topics.enable": "false",
-            "sasl.enabled.mechanisms": "PLAIN",
-            "listener.name.sasl_ssl.plain.sasl.jaas.config": login,
+            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
+            "listener.name.sasl_ssl.plain.sasl.jaas.config": plain,
+            "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": LOGIN_MODULE.format("scram", "Scram") + ";",
             "ssl.keystore.location": home / "keys.p12",
             "ssl.keystore.password": STORE_PASSWORD,
             "offsets.topic.num.partitions": 1,
-            "offsets.topic.replication.factor": 1,
+            "offsets.topic.replication.factor": size,
             "transaction.state.log.num.partitions": 1,
-            "transaction.state.log.replication.factor": 1,
-            "transaction.state.log.min.isr": 1,
+            "transaction.state.log.replication.factor": size,
+            "transaction.state.log.min.isr": in_sync,
             # The recordings' timestamps may lie ahead of this machine's clock.
             "log.message.timestamp.after.max.ms": 2**63 - 1,
             # The rest shortens the wait after a kill, and saves memory.
@@ -50,30 +90,24 @@ class Broker(Process):
         }
         own = {"listeners": f"CONTROLLER://{controller}"}
         self.controller = Process(home / "controller", java(*node(home / "controller", "controller", 0, shared | own)))
-        command = java(*node(home, "broker", 1, shared | settings), is_tuned_for_start=is_tuned_for_start)
-        super().__init__(home, command, ready="Kafka Server started")
+        self.brokers = [Broker(self, 1 + it, of_brokers | shared, is_tuned_for_start) for it in range(size)]
+        self.address = ",".join(broker.address for broker in self.brokers)
+        self.secure_address = ",".join(broker.secure_address for broker in self.brokers)
 
-    def start(self) -> Self:
-        if self.starts:
-            # A broker that comes back before it is fenced acts as its old self for a moment. If it ends a
-            # transaction just then, it can skip the markers, and leave the transaction open for good.
-            wait_for("the controller to fence the broker", self.is_fenced)
-        else:
-            self.controller.start()
-        return super().start()
+    def __enter__(self) -> Self:
+        with ExitStack() as started:
+            for process in self.controller, *self.brokers:
+                started.enter_context(process)
+            self.push(started.pop_all())
+        return self
 
-    def is_fenced(self) -> bool:
-        log = self.controller.log
-        return log.rfind("Fencing broker") > log.rfind("unfence has been granted")
-
-    def __exit__(self, *_: object) -> None:
-        self.kill()
-        self.controller.kill()
+    def tool(self, main_class: str, *arguments: object) -> None:
+        run(java(main_class, "--bootstrap-server", self.address, *arguments), self.home)
 
 
 def node(home: Path, role: str, number: int, settings: Mapping[str, object]) -> tuple[str, Path]:
     """Prepares a node's directory, and returns its main class and its settings."""
-    home.mkdir(exist_ok=True)
+    home.mkdir()
     own = {"process.roles": role, "node.id": number, "log.dirs": home / "data"}
     properties = write_properties(home / "server.properties", {**own, **settings})
     run(java("kafka.tools.StorageTool", "format", "-t", "floodmark-live-cluster", "-c", properties), home)

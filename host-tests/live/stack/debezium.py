@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from live.stack.broker import Broker
 from live.stack.process import HOST, Process, free_port, jars, java, run, write_properties
 
 
@@ -46,12 +45,12 @@ def postgres_programs() -> Path:
 class Connect(Process):
     """One worker, which saves its place every few seconds, and so repeats changes after a kill."""
 
-    def __init__(self, home: Path, broker: Broker, postgres_port: int) -> None:
+    def __init__(self, home: Path, brokers: str, postgres_port: int) -> None:
         (home / "plugins").mkdir(parents=True)
         (home / "plugins/debezium").symlink_to(jars("debezium"))
         self.offsets = home / "offsets"
         worker: dict[str, object] = {
-            "bootstrap.servers": broker.address,
+            "bootstrap.servers": brokers,
             "listeners": f"http://{HOST}:0",
             "plugin.path": home / "plugins",
             "plugin.discovery": "service_load",

@@ -15,8 +15,8 @@ from confluent_kafka import (
     TopicCollection,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec
-from confluent_kafka.cimpl import NewTopic
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, OffsetSpec
+from confluent_kafka.cimpl import NewPartitions, NewTopic
 
 from live.stack.process import DEADLINE_SECONDS, wait_for
 
@@ -32,6 +32,15 @@ class Record:
 
 def by_partition(records: Iterable[Record]) -> list[Record]:
     return sorted(records, key=lambda record: record.partition)
+
+
+def note_of(offset: TopicPartition) -> str:
+    """Returns a relay's note. The client reads on past its end, up to a zero byte."""
+    try:
+        note = (offset.metadata or "").encode()
+    except UnicodeDecodeError as error:
+        note = error.object
+    return "".join(note.decode(errors="replace").partition("}}")[:2])
 
 
 class Kafka:
@@ -53,6 +62,16 @@ class Kafka:
     def delete(self, topic: str) -> None:
         self.admin.delete_topics([topic])[topic].result()
         wait_for(f"{topic} to go", lambda: not self.partitions(topic))
+
+    def grow(self, topic: str, partitions: int) -> None:
+        self.admin.create_partitions([NewPartitions(topic, partitions)])[topic].result()
+        wait_for("the new partition", lambda: len(self.ends(topic)) == partitions)
+
+    def change(self, topic: str, setting: str, value: object) -> None:
+        entry = ConfigEntry(setting, str(value), incremental_operation=AlterConfigOpType.SET)
+        resource = ConfigResource("topic", topic, incremental_configs=[entry])
+        self.admin.incremental_alter_configs([resource])[resource].result()
+        wait_for(f"the new {setting}", lambda: self.topic_settings(topic)[setting] == str(value))
 
     def topic_settings(self, topic: str) -> dict[str, str]:
         resource = ConfigResource("topic", topic)

@@ -26,14 +26,17 @@ class Relay(Process):
         with connection.getresponse() as response:
             return response.status, response.read().decode()
 
-    def metrics(self) -> dict[str, int]:
+    def metrics(self) -> dict[str, float]:
         samples = (line.split() for line in self.get("/metrics")[1].splitlines() if not line.startswith("#"))
-        return {name.removeprefix("floodmark_"): int(value) for name, value in samples}
+        return {name.removeprefix("floodmark_"): float(value) for name, value in samples}
 
     def records(self) -> int:
         """Returns how many it has committed."""
         self.check_is_running()
-        return sum(count for name, count in self.metrics().items() if name.startswith("records_total"))
+        return sum(int(count) for name, count in self.metrics().items() if name.startswith("records_total"))
+
+    def becomes_ready(self) -> None:
+        wait_for(f"{self.log_path} to be ready", lambda: self.get("/ready") == (200, "ok\n"))
 
     def fails(self, *texts: str) -> None:
         assert self.exit_status() == 1, self.log
@@ -50,6 +53,8 @@ class Group(ExitStack):
         self.output, self.state = f"{self.source}.{name}-out", f"floodmark-{name}-state"
         self.history = f"{self.state}-history"
         self.relays: list[Relay] = []
+        # Where its relays connect, and with which client settings.
+        self.brokers, self.settings = kafka.address, dict[str, object](HASTE)
 
     def create_topics(self, partitions: int = 3) -> None:
         self.kafka.create(self.source, partitions)
@@ -59,8 +64,10 @@ class Group(ExitStack):
         """`changed` gives other values to --brokers, --from (as `source`) and --to."""
         home = self.home / f"{self.name}-{len(self.relays)}"
         home.mkdir()
-        config = write_properties(home / "client.properties", {**HASTE, "client.id": home.name, **(settings or {})})
-        given = {"brokers": self.kafka.address, "source": self.source, "to": self.output, **changed}
+        config = write_properties(
+            home / "client.properties", {**self.settings, "client.id": home.name, **(settings or {})}
+        )
+        given = {"brokers": self.brokers, "source": self.source, "to": self.output, **changed}
         route = ["--brokers", given["brokers"], "--from", given["source"], "--to", given["to"], "--group", self.name]
         relay = Relay(home, [self.program, "relay", *route, "--config", config, "--metrics", f"{HOST}:0", *flags])
         self.relays.append(self.enter_context(relay))
@@ -87,6 +94,9 @@ class Group(ExitStack):
         return self.kafka.read(self.output)
 
     def command(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        """Runs `status` or `reset` on the group's state."""
-        command = [str(self.program), *arguments, "--brokers", self.kafka.address, "--group", self.name]
+        """Runs `status`, `reset` or `cutover` on the group."""
+        config = write_properties(
+            self.home / "command.properties", {**self.settings, "bootstrap.servers": self.brokers}
+        )
+        command = [str(self.program), *arguments, "-F", str(config), "--group", self.name]
         return subprocess.run(command, capture_output=True, text=True, timeout=DEADLINE_SECONDS)

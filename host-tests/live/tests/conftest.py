@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from live.stack.broker import Broker
+from live.stack.broker import Cluster
 from live.stack.kafka import Kafka
 from live.stack.relay import Group
 
@@ -14,14 +14,14 @@ _numbers = itertools.count()
 
 
 @pytest.fixture(scope="session")
-def broker(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Broker]:
-    with Broker(tmp_path_factory.mktemp("kafka") / "broker") as broker:
-        yield broker
+def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
+    with Cluster(tmp_path_factory.mktemp("kafka") / "cluster") as cluster:
+        yield cluster
 
 
 @pytest.fixture
-def kafka(broker: Broker) -> Kafka:
-    return Kafka(broker.address)
+def kafka(cluster: Cluster) -> Kafka:
+    return Kafka(cluster.address)
 
 
 @pytest.fixture

@@ -1,17 +1,14 @@
 """Each fault gives its cause and its cure, and costs no change."""
 
-import random
 import socket
 
 import pytest
 from confluent_kafka import TopicPartition
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
-from confluent_kafka.cimpl import NewPartitions
 
 from live.changes import insert, inserts
-from live.stack.broker import PASSWORD, USER, Broker
-from live.stack.kafka import Kafka, by_partition
-from live.stack.process import HOST, wait_for
+from live.stack.broker import PASSWORD, USER, Cluster
+from live.stack.kafka import Kafka, by_partition, note_of
+from live.stack.process import HOST
 from live.stack.relay import Group
 
 
@@ -26,6 +23,8 @@ def test_a_missing_or_narrow_topic_is_named(group: Group, kafka: Kafka) -> None:
 def test_a_state_topic_that_is_not_fit_is_refused(group: Group, kafka: Kafka) -> None:
     kafka.create("expiring", 1, {"cleanup.policy": "compact,delete"})
     group.start("--state-topic", "expiring").fails("cleanup.policy=compact,delete", "set cleanup.policy=compact")
+    kafka.create("tight", 1, {"cleanup.policy": "compact", "max.message.bytes": "50000"})
+    group.start("--state-topic", "tight").fails("max.message.bytes=50000", "100000 or more")
     kafka.create("foreign", 1, {"cleanup.policy": "compact"})
     kafka.write("foreign", [insert(0)])
     group.start("--state-topic", "foreign").fails("no relay's state", "--state-topic")
@@ -36,8 +35,7 @@ def test_a_state_that_does_not_fit_the_relay_is_refused(group: Group, kafka: Kaf
     group.write(inserts(range(30)))
     group.relay_all()
     group.start("--strategy", "ordered").fails(group.state, "written under the strategy window")
-    kafka.admin.create_partitions([NewPartitions(group.state, 2)])[group.state].result()
-    wait_for("the new partition", lambda: len(kafka.ends(group.state)) == 2)
+    kafka.grow(group.state, 2)
     group.start().fails("has gained partitions", "delete it")
 
 
@@ -48,10 +46,10 @@ def test_an_unreachable_broker_is_named(group: Group) -> None:
         group.start(brokers=address).fails(f"no broker answers at {address}", "--brokers")
 
 
-def test_tls_and_a_login_work_or_say_why_not_without_the_password(group: Group, broker: Broker) -> None:
+def test_tls_and_a_login_work_or_say_why_not_without_the_password(group: Group, cluster: Cluster) -> None:
     login = {"security.protocol": "SASL_SSL", "sasl.mechanism": "PLAIN", "sasl.username": USER}
-    trusting = {**login, "ssl.ca.location": broker.certificate}
-    address = broker.secure_address
+    trusting = {**login, "ssl.ca.location": cluster.certificate}
+    address = cluster.secure_address
     group.start(settings={**login, "sasl.password": PASSWORD}, brokers=address).fails("TLS failed", "ssl.ca.location")
     wrong = group.start(settings={**trusting, "sasl.password": f"{PASSWORD}!"}, brokers=address)
     wrong.fails("refused the login", "sasl.password")
@@ -63,32 +61,13 @@ def test_tls_and_a_login_work_or_say_why_not_without_the_password(group: Group, 
 
 
 def test_a_certificate_that_the_environment_names_is_trusted(
-    group: Group, broker: Broker, monkeypatch: pytest.MonkeyPatch
+    group: Group, cluster: Cluster, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    monkeypatch.setenv("SSL_CERT_FILE", str(broker.certificate))
+    monkeypatch.setenv("SSL_CERT_FILE", str(cluster.certificate))
     login = {"security.protocol": "SASL_SSL", "sasl.mechanism": "PLAIN", "sasl.username": USER}
     group.write(inserts(range(3)))
-    group.catch_up(group.start(settings={**login, "sasl.password": PASSWORD}, brokers=broker.secure_address))
+    group.catch_up(group.start(settings={**login, "sasl.password": PASSWORD}, brokers=cluster.secure_address))
     assert group.read() == by_partition(inserts(range(3)))
-
-
-def test_a_refused_record_stops_the_relay_and_is_never_skipped(group: Group, kafka: Kafka) -> None:
-    def limit_output(size: int) -> None:
-        entry = ConfigEntry("max.message.bytes", str(size), incremental_operation=AlterConfigOpType.SET)
-        resource = ConfigResource("topic", group.output, incremental_configs=[entry])
-        kafka.admin.incremental_alter_configs([resource])[resource].result()
-        wait_for("the new limit", lambda: kafka.topic_settings(group.output)["max.message.bytes"] == str(size))
-
-    large = insert(10, partitions=1, note=random.Random(1).randbytes(20_000).hex())
-    records = [*inserts(range(10), partitions=1), large, *inserts(range(11, 20), partitions=1)]
-    limit_output(10_000)
-    group.write(records)
-    group.start().fails(f"{group.source} partition 0 offset 10", group.output, "max.message.bytes")
-    assert group.read() == records[:10]
-
-    limit_output(100_000)
-    group.relay_all()
-    assert group.read() == records
 
 
 def test_an_input_recreated_under_a_running_relay_is_read_from_its_start(group: Group, kafka: Kafka) -> None:
@@ -111,7 +90,7 @@ def test_a_log_that_has_another_record_at_the_offset_is_read_from_its_start(grou
     kafka.delete(group.source)
     kafka.create(group.source, 3)
     group.write(inserts(range(100, 190)))
-    notes = {it: (offsets[it].metadata or "").replace(old_id, kafka.topic_id(group.source)) for it in offsets}
+    notes = {it: note_of(offsets[it]).replace(old_id, kafka.topic_id(group.source)) for it in offsets}
     kafka.move_offsets(group.name, [TopicPartition(group.source, it, 10, note) for it, note in notes.items()])
 
     assert "the log was truncated below offset 10" in group.relay_all().log

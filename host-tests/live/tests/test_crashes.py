@@ -10,27 +10,22 @@ import pytest
 
 from live.changes import inserts
 from live.pipeline import pipeline
-from live.stack.broker import Broker
+from live.stack.broker import Cluster
 from live.stack.kafka import Record, by_partition
 from live.stack.process import wait_for
 from live.stack.relay import BROKEN_PROGRAM, Group, Relay
-from live.workload import TOPIC, Audit, audit, ledger_of, rows_without_proof
+from live.workload import Audit, audit, ledger_of, rows_without_proof
 
 CLEAN = Audit(lost=0, repeated=0, rows_out_of_order=0)
 
 
-def test_every_change_comes_out_once_and_in_order_while_everything_is_killed(broker: Broker, tmp_path: Path) -> None:
-    with pipeline(tmp_path, broker) as live:
+def test_every_change_comes_out_once_and_in_order_while_everything_is_killed(cluster: Cluster, tmp_path: Path) -> None:
+    with pipeline(tmp_path, cluster) as live:
         first, second = live.group.relays
-        victims = [live.connect, first, broker, second] * 3
+        victims = [live.connect, first, cluster.brokers[0], second] * 3
         for victim in victims:
             live.kill_during(100_000 // len(victims), victim)
-        live.drain()
-
-        assert live.workload.changes >= 100_000
-        truth, source = live.workload.ledger, live.group.kafka.read(TOPIC)
-        assert audit(truth, source).repeated > 0
-        assert audit(truth, live.group.read(), rows_without_proof(source)) == CLEAN
+        live.check(100_000)
 
 
 def change(row: int, operation: str, lsn: int) -> Record:
@@ -148,14 +143,17 @@ def test_a_build_that_commits_state_first_loses_changes_when_paused(group: Group
     assert lost > 0
 
 
-def test_a_broker_that_goes_away_is_waited_for(group: Group, broker: Broker) -> None:
-    feed, relay, stopped = Feed(group), group.start(), group.start()
+def test_a_broker_that_goes_away_is_waited_for(group: Group, cluster: Cluster) -> None:
+    feed, relay, stopped, (broker,) = Feed(group), group.start(), group.start(), cluster.brokers
     feed.more()
     group.catch_up(relay)
+    wait_for("both to own some", lambda: len(group.kafka.owners(group.name)) == 2)
+    relay.becomes_ready()
     broker.kill()
     try:
         relay.says("no broker answers")
-        assert relay.get("/health")[0] == 503
+        assert (relay.get("/ready"), relay.get("/live")[0]) == ((503, "waiting for Kafka\n"), 200)
+        wait_for("lag", lambda: any(lag > 10 for name, lag in relay.metrics().items() if "lag_seconds" in name))
         assert stopped.stop() == 0
     finally:
         broker.start()
@@ -163,4 +161,4 @@ def test_a_broker_that_goes_away_is_waited_for(group: Group, broker: Broker) -> 
     feed.more()
     group.catch_up(relay)
     assert feed.lost_and_repeated() == (0, 0)
-    wait_for("good health", lambda: relay.get("/health")[0] == 200)
+    relay.becomes_ready()

@@ -57,7 +57,7 @@ def test_a_run_that_another_partition_has_seen_below_a_position_sends_no_twin_th
         value = record.value.replace(b"[null,", b'[\\"%d\\",' % (900 + number))
         return replace(record, value=value, headers=(("__debezium.context.runId", run),))
 
-    changes = [sent(4, b"first-run"), sent(3, b"second-run")]
+    changes = [sent(1, b"first-run"), sent(4, b"first-run"), sent(3, b"second-run")]
     group.write(changes)
     relay = group.start()
     group.catch_up(relay)

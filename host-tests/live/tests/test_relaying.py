@@ -45,7 +45,7 @@ def test_drops_show_in_their_topic_in_the_metrics_and_at_sigterm(group: Group, k
         f'records_total{{topic="{group.source}",verdict="pass",reason="new"}}': 33,
         f'records_total{{topic="{group.source}",verdict="drop",reason="repeat"}}': 6,
         f'lag_offsets{{topic="{group.source}",partition="2"}}': 0,
-        "replays_total": 3,
+        f'replays_total{{topic="{group.source}"}}': 3,
         "rewinds_total": 0,
         "window_changes": 33,
         "window_capacity_changes": 100,
@@ -59,14 +59,6 @@ def test_drops_show_in_their_topic_in_the_metrics_and_at_sigterm(group: Group, k
     assert dropped.keys() == {record.value for record in inserts(range(24, 30))}
     notes = [dropped[insert(28).value][f"floodmark.{it}"] for it in ("reason", "partition", "offset", "repeats")]
     assert notes == [b"repeat", b"1", b"11", b"9"]
-
-
-def test_a_dry_run_passes_everything_and_stores_no_state(group: Group, kafka: Kafka) -> None:
-    records = inserts(range(30), range(20, 30))
-    group.write(records)
-    assert "30 passed, 10 dropped" in group.relay_all("--dry-run").log
-    assert group.read() == by_partition(records)
-    assert not kafka.partitions(group.state)
 
 
 def test_a_pattern_takes_new_topics_and_never_the_output(group: Group, kafka: Kafka) -> None:
@@ -105,10 +97,29 @@ def test_status_shows_the_state_and_reset_forgets_it(group: Group) -> None:
     assert relay.stop() == 0
     assert group.command("reset", "--topic", "other").returncode == 1
     assert group.command("reset", "--topic", group.source).returncode == 0
-    assert group.command("status").stdout == "the state is empty\n"
+    assert group.command("status").stdout.startswith("the state is empty\n")
     group.write(inserts(range(24, 30)))
     group.relay_all()
     assert group.read() == by_partition(inserts(range(30), range(24, 30)))
+
+
+def test_a_state_that_no_one_record_could_hold_is_stored_and_restored(group: Group, kafka: Kafka) -> None:
+    def change(shard: int, transaction: int, row: int) -> Record:
+        vgtid = json.dumps([{"keyspace": "shop", "shard": str(shard), "gtid": f"MySQL56/a:1-{transaction}"}])
+        source = {"connector": "vitess", "keyspace": "shop", "shard": str(shard), "vgtid": vgtid}
+        return Record(0, b"%d-%d" % (shard, row), json.dumps({"source": source, "op": "c"}).encode())
+
+    # Each shard's count of its last transaction lies in the partition's head.
+    changes = [change(shard, *it) for shard in range(256) for it in [(1, 0), *((2, row) for row in range(250))]]
+    group.write(changes)
+    group.relay_all()
+    sizes = {it.key: len(it.value or b"") for it in kafka.read(group.state) if it.key[:1] in b"p+"}
+    assert sum(sizes.values()) > 1 << 20 and max(sizes.values()) < 100_000
+    group.write(changes[:600])
+    group.relay_all()
+    assert group.read() == changes
+    assert group.command("reset", "--topic", group.source).returncode == 0
+    assert not any({it.key: it.value for it in kafka.read(group.state)}.values())
 
 
 @pytest.mark.parametrize("version", fixture.VERSIONS)

@@ -1,11 +1,8 @@
 """Which topics a relay takes, and what it makes of their outputs."""
 
-import time
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from confluent_kafka.cimpl import NewPartitions
 
 from live.changes import inserts
 from live.stack.kafka import Kafka, by_partition
@@ -18,11 +15,6 @@ HOUR_MS = 3_600_000
 def static(name: str) -> dict[str, object]:
     """The session outlasts the test, so the group never forgets the member by itself."""
     return {"group.instance.id": name, "session.timeout.ms": 280_000}
-
-
-def grow(kafka: Kafka, topic: str, partitions: int) -> None:
-    kafka.admin.create_partitions([NewPartitions(topic, partitions)])[topic].result()
-    wait_for("the new partition", lambda: len(kafka.ends(topic)) == partitions)
 
 
 @pytest.mark.parametrize("members", [1, 2])
@@ -39,12 +31,12 @@ def test_static_members_take_new_topics_and_partitions(group: Group, kafka: Kafk
     group.catch_up(relays[0], second)
     assert kafka.read(f"{second}.clean") == by_partition(inserts(range(20), partitions=2))
 
-    grow(kafka, f"{first}.clean", 3)
-    grow(kafka, first, 3)
+    kafka.grow(first, 3)
     kafka.write(first, inserts(range(30)))
     group.catch_up(relays[0], first)
     assert kafka.read(f"{first}.clean") == by_partition(inserts(range(30)))
-    wait_for("good health", lambda: all(relay.get("/health")[0] == 200 for relay in relays))
+    for relay in relays:
+        relay.becomes_ready()
 
 
 def test_a_static_member_that_starts_again_with_other_inputs_takes_those(group: Group, kafka: Kafka) -> None:
@@ -74,16 +66,19 @@ def test_a_created_output_keeps_old_records_as_its_input_does(group: Group, kafk
     assert len(kafka.read(f"{source}.dropped")) == 6
 
 
-def test_an_output_that_would_delete_a_record_on_arrival_is_refused(group: Group, kafka: Kafka) -> None:
-    brief = f"{group.name}-brief"
-    kafka.create(brief, 3, {"retention.ms": str(HOUR_MS)})
-    fresh = [replace(it, timestamp_ms=int(time.time() * 1000)) for it in inserts(range(5), partitions=1)]
-    group.write([*fresh, *inserts(range(5, 10), partitions=1)])
-    group.start(to=brief).fails(f"{group.source} partition 0 offset 5", f"retention.ms={HOUR_MS}")
-    assert kafka.read(brief) == fresh
-
-    group.relay_all()
-    assert group.read() == inserts(range(5, 10), partitions=1)
+def test_a_new_topic_is_taken_without_restoring_the_others(group: Group, kafka: Kafka) -> None:
+    topics = [f"{group.name}-{letter}" for letter in "ba"]
+    kafka.create(topics[0], 3)
+    kafka.write(topics[0], inserts(range(30)))
+    relay = group.start("--create-topics", source=f"^{group.name}-", to="{topic}.clean")
+    group.catch_up(relay, topics[0])
+    kafka.create(topics[1], 3)
+    relay.says("relaying 6 partitions; kept the state of 3, and took over 3")
+    for topic in topics:
+        kafka.write(topic, inserts(range(60)))
+        group.catch_up(relay, topic)
+        assert kafka.read(f"{topic}.clean") == by_partition(inserts(range(60)))
+    assert relay.log.count("restored") == 1
 
 
 def test_no_pattern_takes_what_any_relay_writes_or_wrote(kafka: Kafka, tmp_path: Path) -> None:

@@ -27,6 +27,7 @@ pub struct Arguments {
 pub enum Command {
     Dedup(Box<dedup::Arguments>),
     Relay(Box<relay::Arguments>),
+    Cutover(relay::cutover::Arguments),
     Suppress(suppress::Arguments),
     Oldest(suppress::OldestArguments),
     /// Decode, encode or compare Venice's change coordinates

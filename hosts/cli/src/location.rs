@@ -13,7 +13,7 @@ pub struct Location {
     /// The state: a file, or a redis:// URL; for a relay's, pass --brokers and --group
     ///
     /// Redis's password may be in FLOODMARK_REDIS_PASSWORD.
-    #[arg(long, value_name = "PATH|URL", required_unless_present = "brokers", conflicts_with = "Address")]
+    #[arg(long, value_name = "PATH|URL", required_unless_present = "group", conflicts_with = "Address")]
     state: Option<String>,
 
     #[command(flatten)]
@@ -26,6 +26,11 @@ impl Location {
             Some(address) => relay::with_instance(address, access, work),
             None => state::with_instance(self.state.as_deref(), access, work),
         }
+    }
+
+    /// Returns where a relay stands in its inputs, or nothing for any other state.
+    pub fn standings(&self) -> Result<Option<Vec<relay::Standing>>> {
+        self.relay.as_ref().map(relay::standings).transpose()
     }
 
     pub fn name(&self) -> Result<String> {

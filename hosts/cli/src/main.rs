@@ -36,6 +36,7 @@ fn run() -> Result<()> {
     match command_line::parse()?.command {
         Command::Dedup(arguments) => dedup::run(&arguments),
         Command::Relay(arguments) => relay::run(&arguments),
+        Command::Cutover(arguments) => relay::cutover::run(&arguments),
         Command::Suppress(arguments) => suppress::run(&arguments),
         Command::Oldest(arguments) => suppress::oldest(&arguments),
         Command::Coordinate(command) => coordinate::run(&command),

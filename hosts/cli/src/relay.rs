@@ -1,13 +1,15 @@
-//! `floodmark relay`, which is a crate of its own. A build without the relay answers its flags with the way out.
+//! `relay` and `cutover`, which are a crate of their own. A build without the relay answers their flags with the way out.
 
 #[cfg(feature = "network")]
-pub use floodmark_relay::{Address, Arguments, run, with_instance};
+pub use floodmark_relay::{Address, Arguments, Standing, cutover, run, standings, with_instance};
 
 #[cfg(not(feature = "network"))]
-pub use self::absent::{Address, Arguments, run, with_instance};
+pub use self::absent::{Address, Arguments, Standing, cutover, run, standings, with_instance};
 
 #[cfg(not(feature = "network"))]
 mod absent {
+    use std::fmt;
+
     use anyhow::{Result, bail};
     use floodmark_host::Instance;
     use floodmark_host::stores::Access;
@@ -23,8 +25,34 @@ mod absent {
 
     #[derive(Debug, clap::Args)]
     pub struct Address {
-        #[arg(long, hide = true, num_args = 1.., allow_hyphen_values = true, alias = "group")]
-        brokers: Vec<String>,
+        #[arg(long, hide = true, num_args = 1.., allow_hyphen_values = true, alias = "brokers", short_aliases = ['b', 'F', 'X'])]
+        group: Vec<String>,
+    }
+
+    pub mod cutover {
+        /// Move a consumer group onto a relay's outputs; not in this build, so run `make build`
+        #[derive(Debug, clap::Args)]
+        pub struct Arguments {
+            #[arg(hide = true, allow_hyphen_values = true)]
+            flags: Vec<String>,
+        }
+
+        pub fn run(_: &Arguments) -> anyhow::Result<()> {
+            anyhow::bail!(super::NO_RELAY)
+        }
+    }
+
+    pub fn standings(_: &Address) -> Result<Vec<Standing>> {
+        bail!(NO_RELAY)
+    }
+
+    #[derive(serde::Serialize)]
+    pub enum Standing {}
+
+    impl fmt::Display for Standing {
+        fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
+            match *self {}
+        }
     }
 
     impl Address {

@@ -16,6 +16,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::location::Location;
+use crate::relay::Standing;
 
 const COORDINATE_VERSION: u8 = 3;
 
@@ -51,7 +52,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Some(Partition { coordinate: coordinate(instance, &status), status, reach })
         };
         let partitions: Vec<_> = partitions.into_iter().filter_map(describe).collect();
-        report::print(if arguments.json { as_json(&partitions, &views)? } else { as_text(&partitions, &views) })
+        let inputs = arguments.location.standings()?;
+        report::print(match arguments.json {
+            true => as_json(&partitions, &views, inputs)?,
+            false => {
+                as_text(&partitions, &views) + &String::from_iter(inputs.iter().flatten().map(|it| format!("{it}\n")))
+            }
+        })
     })
 }
 
@@ -88,11 +95,13 @@ fn as_text(partitions: &[Partition], views: &[ViewSummary]) -> String {
     if text.is_empty() { "the state is empty\n".into() } else { text }
 }
 
-fn as_json(partitions: &[Partition], views: &[ViewSummary]) -> Result<String> {
+fn as_json(partitions: &[Partition], views: &[ViewSummary], inputs: Option<Vec<Standing>>) -> Result<String> {
     #[derive(serde::Serialize)]
     struct Status<'a> {
         partitions: Vec<Value>,
         views: Vec<View<'a>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        inputs: Option<Vec<Standing>>,
     }
 
     #[derive(serde::Serialize)]
@@ -123,7 +132,7 @@ fn as_json(partitions: &[Partition], views: &[ViewSummary]) -> Result<String> {
             "rewinds": it.counters.rewinds,
         })
     };
-    let mut status = Status { partitions: partitions.iter().map(partition).collect(), views: Vec::new() };
+    let mut status = Status { partitions: partitions.iter().map(partition).collect(), views: Vec::new(), inputs };
     for ViewSummary { name, partitions, oldest } in views {
         let key = oldest.as_ref().map(|it| RawValue::from_string(lines::print_partition(&it.partition))).transpose()?;
         let oldest = oldest.as_ref().map(|it| it.source_ts);

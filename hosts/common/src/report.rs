@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use floodmark_host::dedup::{Counters, Reason, Sink, Strategy};
@@ -15,6 +16,11 @@ const MAX_WARNINGS: usize = 1_000;
 /// Returns the cursor to the start of the line, and erases it.
 pub const ERASE_LINE: &str = "\r\x1b[K";
 
+static LOG_FORMAT: OnceLock<fn(&str, &Facts<'_>) -> String> = OnceLock::new();
+
+/// Names, each with a value in JSON.
+pub type Facts<'a> = [(&'a str, String)];
+
 /// Prints lines, of text or of compact JSON, with their control characters escaped.
 pub fn print(lines: impl AsRef<str>) -> Result<()> {
     print_verbatim(escape::lines(lines.as_ref()).as_bytes())
@@ -26,10 +32,20 @@ pub fn print_verbatim(data: &[u8]) -> Result<()> {
     stdout.write_all(data).and_then(|()| stdout.flush()).context("cannot write to standard output")
 }
 
+/// Has `format` turn each later message into a line of a log.
+pub fn log_with(format: fn(&str, &Facts<'_>) -> String) {
+    _ = LOG_FORMAT.set(format);
+}
+
 /// Writes a message, without passwords or control characters, over any line of progress.
-/// A closed standard error is no reason to stop.
 pub fn say(message: impl Display) {
+    say_with(message, &[]);
+}
+
+/// The same, with facts that a log may list apart. A closed standard error is no reason to stop.
+pub fn say_with(message: impl Display, facts: &Facts<'_>) {
     let message = escape::message(&passwords::hide_in(message.to_string()));
+    let message = LOG_FORMAT.get().map(|format| format(&message, facts)).unwrap_or(message);
     let erase = if io::stderr().is_terminal() { ERASE_LINE } else { "" };
     let _ = io::stderr().write_all(format!("{erase}{message}\n").as_bytes());
 }

@@ -2,8 +2,10 @@
 
 use floodmark_common::{FilterArguments, schemas};
 
-use crate::cluster::Address;
+use crate::kafka::address::Address;
 use crate::route::Template;
+use crate::watch::log;
+use crate::write_from::WriteFrom;
 
 const EXAMPLES: &str = r"Examples:
   One topic:
@@ -16,7 +18,7 @@ const EXAMPLES: &str = r"Examples:
 /// Output, offsets and state are committed in one transaction, so read the output with isolation.level=read_committed.
 /// Relays with the same --group share the partitions. SIGTERM finishes the batch and exits with 0.
 #[derive(Debug, clap::Args)]
-#[command(after_help = EXAMPLES, group = clap::ArgGroup::new("cluster").arg("brokers").required(true))]
+#[command(after_help = EXAMPLES, group = clap::ArgGroup::new("cluster").arg("group").required(true))]
 pub struct Arguments {
     #[command(flatten)]
     pub(crate) address: Address,
@@ -41,13 +43,31 @@ pub struct Arguments {
     #[arg(long)]
     pub(crate) create_topics: bool,
 
-    /// Pass everything and store no state; only report what would be dropped
+    /// Where a new group begins to write: end, a time, or TOPIC:PARTITION:OFFSET,... [default: at the earliest record]
+    ///
+    /// It learns from the records before that, so that their repeats are dropped. A group that has run ignores this.
+    #[arg(long, value_name = "PLACE", value_parser = WriteFrom::parse)]
+    pub(crate) write_from: Option<WriteFrom>,
+
+    /// Give each record that passes its input's offset in a header, and its reason if it passes without proof
+    #[arg(long)]
+    pub(crate) annotate: bool,
+
+    /// Pass everything, and only report what would be dropped; what it learns is kept
     #[arg(long)]
     pub(crate) dry_run: bool,
 
-    /// Serve Prometheus's /metrics, and /health, at this address
+    /// Stop at the end of the input
+    #[arg(long, short = 'e')]
+    pub(crate) exit: bool,
+
+    /// Serve Prometheus's /metrics, and /live and /ready, at this address
     #[arg(long, value_name = "HOST:PORT")]
     pub(crate) metrics: Option<String>,
+
+    /// The form of the log, on standard error
+    #[arg(long, value_name = "FORM", default_value = "text", ignore_case = true)]
+    pub(crate) log_format: log::Format,
 
     #[command(flatten)]
     pub(crate) schemas: schemas::Arguments,

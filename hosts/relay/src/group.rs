@@ -4,24 +4,27 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMetadata};
 use rdkafka::error::KafkaResult;
 use rdkafka::message::BorrowedMessage;
 use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
 
-use crate::cluster::{self, Cluster, Partition, REQUEST_TIMEOUT};
-use crate::native;
+use crate::kafka::cluster::Cluster;
+use crate::kafka::native;
+use crate::kafka::offsets::{self, Partition, REQUEST_TIMEOUT};
+use crate::kafka::setback::{self, Setback};
 use crate::resume_point::{Committed, ResumePoint};
-use crate::setback::{self, Setback};
-use crate::topics::Inputs;
 
 const MAX_BATCH_RECORDS: usize = 20_000;
-const MAX_BATCH_BYTES: usize = 16 << 20;
 
-/// How long a batch waits for more records.
-const LINGER: Duration = Duration::from_millis(50);
+/// What a record weighs beside its key and value.
+const RECORD_BYTES: usize = 64;
+
+/// How long a batch waits for its first record, and then for more.
+const IDLE: Duration = Duration::from_millis(50);
+const LINGER: Duration = Duration::from_millis(5);
 
 pub struct Member(BaseConsumer<Rebalances>);
 
@@ -32,6 +35,7 @@ pub enum Rebalance {
 
 pub struct Assignment {
     pub partitions: BTreeSet<Partition>,
+    pub generation: i32,
     /// Names the generation that gave the partitions. The broker refuses a transaction of an older generation.
     pub fence: ConsumerGroupMetadata,
 }
@@ -61,28 +65,24 @@ fn accept(consumer: &BaseConsumer<Rebalances>, partitions: &TopicPartitionList) 
     // Nothing is fetched until the state says where to begin.
     consumer.assign(&TopicPartitionList::new())?;
     // A consumer that has been put out of its group has no generation, and the broker would not check such a commit.
-    let fence = consumer.group_metadata().filter(|_| native::has_generation(consumer.client()));
-    let fence = fence.ok_or_else(|| Setback("the group has moved on without this relay".into()))?;
+    let fence = consumer.group_metadata().zip(native::generation(consumer.client()));
+    let (fence, generation) = fence.ok_or_else(|| Setback("the group has moved on without this relay".into()))?;
     let partitions = partitions.elements().iter().map(|it| (it.topic().into(), it.partition())).collect();
-    Ok(Rebalance::Assigned(Assignment { partitions, fence }))
+    Ok(Rebalance::Assigned(Assignment { partitions, generation, fence }))
 }
 
 impl Member {
-    pub fn join(cluster: &Cluster, inputs: &Inputs) -> Result<Self> {
+    pub fn open(cluster: &Cluster) -> Result<Self> {
         let mut config = cluster.consumer_config();
         // Under this protocol each generation begins with an assignment, and so with a fresh fence.
         config.set("group.protocol", "classic").set("partition.assignment.strategy", "roundrobin");
-        let consumer: BaseConsumer<_> = config.create_with_context(Rebalances::default())?;
-        let member = Self(consumer);
-        if !inputs.is_empty() {
-            member.subscribe(inputs)?;
-        }
-        Ok(member)
+        Ok(Self(config.create_with_context(Rebalances::default())?))
     }
 
     /// Joins the group, or joins it again. If this member leads the group, a rebalance follows.
-    pub fn subscribe(&self, inputs: &Inputs) -> KafkaResult<()> {
-        self.0.subscribe(&Vec::from_iter(inputs.keys().map(String::as_str)))
+    pub fn subscribe<'a>(&self, topics: impl IntoIterator<Item = &'a String>) -> KafkaResult<()> {
+        let topics = Vec::from_iter(topics.into_iter().map(String::as_str));
+        if topics.is_empty() { Ok(()) } else { self.0.subscribe(&topics) }
     }
 
     /// Returns the partitions that all the group's members have, unless it is in the middle of a rebalance.
@@ -94,15 +94,18 @@ impl Member {
     }
 
     /// Returns the next records. Discard them if [`Self::take_rebalance`] then returns a rebalance.
-    pub fn gather(&self) -> Result<Vec<BorrowedMessage<'_>>> {
-        let (mut records, mut bytes, deadline) = (Vec::new(), 0, Instant::now() + LINGER);
-        while records.len() < MAX_BATCH_RECORDS && bytes < MAX_BATCH_BYTES {
+    pub fn gather(&self, max_bytes: usize) -> Result<Vec<BorrowedMessage<'_>>> {
+        let (mut records, mut bytes, mut deadline) = (Vec::new(), 0, Instant::now() + IDLE);
+        while records.len() < MAX_BATCH_RECORDS && bytes < max_bytes {
             match self.0.poll(deadline.saturating_duration_since(Instant::now())) {
                 None => break,
                 Some(Err(error)) if setback::is_about_connection(&error) => {}
                 Some(record) => {
                     let record = record.context("cannot read the input")?;
-                    bytes += record.key_len() + record.payload_len();
+                    if records.is_empty() {
+                        deadline = Instant::now() + LINGER;
+                    }
+                    bytes += weight_bytes(&record);
                     records.push(record);
                 }
             }
@@ -116,20 +119,12 @@ impl Member {
 
     /// Returns the group's offsets, once no transaction that holds any of them is open.
     pub fn committed(&self, partitions: &BTreeSet<Partition>) -> Result<BTreeMap<Partition, Committed>> {
-        let found = self.0.committed_offsets(cluster::list_of(partitions, Offset::Invalid)?, 3 * REQUEST_TIMEOUT);
-        let found = found.context("cannot read the group's offsets")?;
-        ensure!(found.count() == partitions.len(), Setback("the group's offsets are incomplete".into()));
-        let mut committed = BTreeMap::new();
-        for it in found.elements() {
-            it.error().context("cannot read the group's offsets")?;
-            if let Offset::Offset(offset) = it.offset() {
-                committed.insert((it.topic().into(), it.partition()), Committed::parse(offset, it.metadata()));
-            }
-        }
-        Ok(committed)
+        let noted = offsets::committed(&self.0, partitions)?;
+        Ok(noted.into_iter().map(|(partition, noted)| (partition, Committed::parse(&noted))).collect())
     }
 
-    pub fn read_from(&self, points: &BTreeMap<Partition, ResumePoint>) -> KafkaResult<()> {
+    /// Reads only these partitions from now on, and discards all that has been fetched.
+    pub fn read_from<'a>(&self, points: impl Iterator<Item = (&'a Partition, &'a ResumePoint)>) -> KafkaResult<()> {
         let mut list = TopicPartitionList::new();
         for ((topic, number), point) in points {
             list.add_partition_offset(topic, *number, Offset::Offset(point.first_to_read()))?;
@@ -137,15 +132,17 @@ impl Member {
         self.0.assign(&list)
     }
 
-    /// Returns how many offsets each partition has left, where that is known.
-    pub fn lag(&self, points: &BTreeMap<Partition, ResumePoint>) -> KafkaResult<BTreeMap<Partition, i64>> {
-        // The consumer's position also counts the markers that end transactions.
-        let positions = self.0.position()?.to_topic_map();
-        let lag = |(partition, point): (&Partition, &ResumePoint)| {
-            let end = native::last_known_end(self.0.client(), &partition.0, partition.1)?;
-            let position = positions.get(partition).and_then(|it| it.to_raw()).unwrap_or(0).max(point.next);
-            Some((partition.clone(), (end - position).max(0)))
-        };
-        Ok(points.iter().filter_map(lag).collect())
+    /// Returns how far each partition has been read. That also counts the markers that end transactions.
+    pub fn positions(&self) -> KafkaResult<BTreeMap<Partition, i64>> {
+        let positions = self.0.position()?.to_topic_map().into_iter();
+        Ok(positions.filter_map(|(partition, position)| Some((partition, position.to_raw()?))).collect())
     }
+
+    pub fn last_known_end(&self, (topic, number): &Partition) -> Option<i64> {
+        native::last_known_end(self.0.client(), topic, *number)
+    }
+}
+
+pub fn weight_bytes(record: &BorrowedMessage<'_>) -> usize {
+    record.key_len() + record.payload_len() + RECORD_BYTES
 }

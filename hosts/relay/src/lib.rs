@@ -1,39 +1,38 @@
 //! `floodmark relay`: from Kafka topics to Kafka topics, exactly once. `docs/relay.md` gives the argument.
 //!
 //! A `session` is one stay in the consumer group, which `poll_loop` drives. Each assignment begins with a `takeover` of
-//! the state. Then `owned_partitions` turns batches into transactions. After a `setback`, a new session begins.
+//! the state. Then `owned_partitions` makes a `transaction` of each batch. After a setback, a new session begins.
 
-mod admin;
 mod arguments;
-mod cluster;
+pub mod cutover;
+mod gauges;
 mod group;
-mod history_topic;
-mod http;
-mod inspect;
-mod metrics;
-mod mirror;
-mod names;
-mod native;
+mod kafka;
+mod offset_map;
 mod outputs;
 mod owned_partitions;
+mod pace;
+mod pauses;
 mod poll_loop;
-mod properties;
-mod reader;
 mod records;
 mod register;
 mod relay;
+mod replay;
 mod resume_point;
 mod retention;
 mod route;
 mod run;
 mod session;
-mod setback;
-mod state_topic;
+mod standing;
+mod state;
 mod takeover;
 mod topics;
-mod writer;
+mod transaction;
+mod watch;
+mod write_from;
 
 pub use arguments::Arguments;
-pub use cluster::Address;
-pub use inspect::with_instance;
+pub use kafka::address::Address;
 pub use run::run;
+pub use standing::{Standing, standings};
+pub use state::inspect::with_instance;

@@ -8,11 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 use rdkafka::{Message, Offset};
 
-use crate::admin;
-use crate::cluster::{Cluster, Partition};
-use crate::names::REGISTER_TOPIC;
-use crate::reader::Reader;
-use crate::writer::{Outgoing, Writer};
+use crate::kafka::admin;
+use crate::kafka::cluster::Cluster;
+use crate::kafka::names::REGISTER_TOPIC;
+use crate::kafka::offsets::Partition;
+use crate::kafka::reader::Reader;
+use crate::kafka::writer::{self, Writer};
 
 /// What the register's topic held when it was last read. A record's key is a name, and its value the group.
 #[derive(Debug, Default)]
@@ -54,8 +55,9 @@ impl Register {
             admin::create(cluster, &REGISTER_TOPIC.into(), 1, &[("cleanup.policy", "compact")])?;
         }
         let writer = Writer::without_transactions(cluster)?;
-        let entry =
-            |name: &'a String| Outgoing::to(REGISTER_TOPIC).key(name.as_bytes()).payload(cluster.group.as_bytes());
+        let entry = |name: &'a String| {
+            writer::record_for(REGISTER_TOPIC).key(name.as_bytes()).payload(cluster.group.as_bytes())
+        };
         let sent = unknown.into_iter().try_for_each(|name| writer.send(entry(name)));
         sent.and_then(|()| writer.flush()).context("cannot enter the outputs")
     }

@@ -1,16 +1,13 @@
 //! How long a topic keeps its records. A record keeps its timestamp, so an output that keeps less than its input can
 //! delete an old record as soon as it has been written.
 
-use std::collections::BTreeMap;
-
-/// A topic's settings, by name.
-pub type TopicSettings = BTreeMap<String, String>;
+use crate::kafka::admin::Settings as TopicSettings;
 
 /// For each of these, a larger number keeps more, and -1 keeps all.
 const LIMITS: [&str; 3] = ["max.message.bytes", "delete.retention.ms", "min.compaction.lag.ms"];
 const RETENTIONS: [&str; 2] = ["retention.ms", "retention.bytes"];
 
-/// Room for the headers that a dropped record gains.
+/// Room for the headers that a dropped or annotated record gains.
 const NOTES_BYTES: i64 = 1 << 10;
 
 /// Returns how much of `name`, one of the retentions, a topic keeps, unless that is everything.
@@ -47,6 +44,10 @@ pub fn for_output(inputs: &[&TopicSettings]) -> TopicSettings {
 pub fn for_dropped(inputs: &[&TopicSettings]) -> TopicSettings {
     let mut settings = for_output(inputs);
     settings.insert("cleanup.policy".into(), "delete".into());
+    with_room_for_notes(settings)
+}
+
+pub fn with_room_for_notes(mut settings: TopicSettings) -> TopicSettings {
     let room = number(&settings, "max.message.bytes").map(|most| (most + NOTES_BYTES).min(i32::MAX.into()));
     settings.extend(room.map(|bytes| ("max.message.bytes".into(), bytes.to_string())));
     settings

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use floodmark_common::WrongUsage;
 use regex::Regex;
 
-use crate::names::{HISTORY_SUFFIX, REGISTER_TOPIC, topic_name};
+use crate::kafka::names::{REGISTER_TOPIC, state_topic_of, topic_name};
 
 const PLACEHOLDER: &str = "{topic}";
 const INTERNAL: [&str; 4] = ["__consumer_offsets", "__transaction_state", "__share_group_state", REGISTER_TOPIC];
@@ -77,7 +77,7 @@ impl Route {
 
     /// Says whether a pattern takes this topic. No pattern takes a topic that this relay might write, or any group's state.
     pub fn matches(&self, topic: &str) -> bool {
-        let stem = topic.strip_suffix(HISTORY_SUFFIX).unwrap_or(topic);
+        let stem = state_topic_of(topic);
         let is_state = self.holds_state(topic) || stem.starts_with("floodmark-") && stem.ends_with("-state");
         let is_written = is_state || self.templates().any(|it| it.could_give(topic));
         let is_left_out = is_written || INTERNAL.contains(&topic) || self.excluded.holds(topic);
@@ -85,7 +85,7 @@ impl Route {
     }
 
     fn holds_state(&self, topic: &str) -> bool {
-        topic.strip_prefix(&self.state_topic).is_some_and(|rest| rest.is_empty() || rest == HISTORY_SUFFIX)
+        topic == self.state_topic || state_topic_of(topic) == self.state_topic
     }
 
     fn templates(&self) -> impl Iterator<Item = &Template> {
@@ -100,6 +100,10 @@ impl Template {
             Ok(_) if text != PLACEHOLDER => Ok(Self(text.into())),
             _ => Err("give another topic's name, or a template such as {topic}.clean".into()),
         }
+    }
+
+    pub fn is_shared(&self) -> bool {
+        !self.0.contains(PLACEHOLDER)
     }
 
     pub fn fill(&self, topic: &str) -> String {
@@ -127,7 +131,7 @@ mod tests {
     #[test]
     fn a_pattern_never_takes_what_the_relay_writes() {
         let route = route("^.{1,99}", "{topic}.clean").unwrap();
-        let topics = ["orders", "orders.clean", "drops", "state", "state-history", "__consumer_offsets"];
+        let topics = ["orders", "orders.clean", "drops", "state", "state-offsets", "__consumer_offsets"];
         assert_eq!(topics.map(|topic| route.matches(topic)), [true, false, false, false, false, false]);
     }
 

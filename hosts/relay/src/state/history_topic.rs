@@ -13,8 +13,9 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 
-use crate::cluster::{Cluster, REQUEST_TIMEOUT};
-use crate::setback::{self, Setback};
+use crate::kafka::cluster::Cluster;
+use crate::kafka::offsets::REQUEST_TIMEOUT;
+use crate::kafka::setback::{self, Setback};
 
 /// A replay goes on to the next chunks, so those that a fetch brings along are kept, up to this many.
 const READ_AHEAD: usize = 32;

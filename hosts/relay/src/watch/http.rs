@@ -1,9 +1,9 @@
-//! Serves `/metrics` and `/health`.
+//! Serves `/metrics`, `/live` and `/ready`.
 
 use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{future, thread};
 
 use anyhow::{Context, Result};
@@ -12,10 +12,11 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Response, StatusCode};
 use hyper_util::rt::TokioIo;
+use jiff::Timestamp;
 use tokio::net::TcpListener;
 use tokio::{runtime, time};
 
-use crate::metrics::Metrics;
+use super::metrics::Metrics;
 
 /// Enough that silent clients do not hold up the health check, and too few to use up the relay's descriptors.
 const MAX_CONNECTIONS: usize = 32;
@@ -51,11 +52,15 @@ async fn serve_clients(listener: Arc<TcpListener>, metrics: Metrics) {
 }
 
 fn answer(path: &str, metrics: &Metrics) -> Response<String> {
+    let check = |fault: Option<String>| match fault {
+        Some(fault) => (StatusCode::SERVICE_UNAVAILABLE, fault + "\n"),
+        None => (StatusCode::OK, "ok\n".into()),
+    };
     let (status, body) = metrics.update(|figures| match path {
-        "/metrics" => (StatusCode::OK, figures.as_text()),
-        "/health" if figures.is_healthy() => (StatusCode::OK, "ok\n".into()),
-        "/health" => (StatusCode::SERVICE_UNAVAILABLE, "waiting for Kafka\n".into()),
-        _ => (StatusCode::NOT_FOUND, "try /metrics or /health\n".into()),
+        "/metrics" => (StatusCode::OK, figures.as_text(Timestamp::now().as_millisecond())),
+        "/live" => check(figures.health.why_not_live(Instant::now())),
+        "/ready" | "/health" => check(figures.why_not_ready()),
+        _ => (StatusCode::NOT_FOUND, "try /metrics, /live or /ready\n".into()),
     });
     let response = Response::builder().status(status).header(CONTENT_TYPE, prometheus::TEXT_FORMAT);
     response.body(body).expect("the header is well formed")
@@ -65,9 +70,9 @@ fn answer(path: &str, metrics: &Metrics) -> Response<String> {
 mod tests {
     use std::io::{Read, Write};
     use std::net::TcpStream;
-    use std::time::Instant;
 
     use super::*;
+    use crate::watch::health::Work;
 
     fn ask(address: SocketAddr, request: &str) -> String {
         let (mut client, mut answer) = (TcpStream::connect(address).unwrap(), Vec::new());
@@ -83,10 +88,10 @@ mod tests {
         let address = serve("127.0.0.1:0", &metrics).unwrap();
         let _silent = TcpStream::connect(address).unwrap();
         let get = |path: &str| ask(address, &format!("GET {path} HTTP/1.1\r\n\r\n"));
-        assert!(get("/health").starts_with("HTTP/1.1 503"));
-        metrics.update(|figures| figures.last_at_work = Some(Instant::now()));
+        assert!(get("/ready").starts_with("HTTP/1.1 503") && get("/live").starts_with("HTTP/1.1 200"));
+        metrics.report(Work::Relaying);
         assert!(get("/health?from=probe").ends_with("\r\n\r\nok\n"));
-        assert!(get("/metrics").contains("\nfloodmark_replays_total 0\n"));
+        assert!(get("/metrics").contains("\nfloodmark_rewinds_total 0\n"));
         assert!(get("/").starts_with("HTTP/1.1 404"));
     }
 

@@ -13,6 +13,11 @@ pub fn is_setback(error: &anyhow::Error) -> bool {
     error.is::<Setback>() || code_of(error).is_some_and(|code| cure_for(code).is_none())
 }
 
+/// Says whether a request about one topic has failed for a reason that is not that topic's.
+pub fn is_outage(error: &anyhow::Error) -> bool {
+    is_setback(error) && !matches!(code_of(error), Some(Code::InvalidConfig | Code::InvalidPartitions))
+}
+
 /// Says whether this user lacks a right.
 pub fn is_denial(error: &anyhow::Error) -> bool {
     matches!(
@@ -60,8 +65,8 @@ fn cure_for(code: Code) -> Option<&'static str> {
         | Code::GroupAuthorizationFailed
         | Code::ClusterAuthorizationFailed
         | Code::TransactionalIdAuthorizationFailed => "grant this user the rights that docs/relay.md lists",
-        Code::InvalidTransactionTimeout => "lower transaction.timeout.ms in the --config file",
-        Code::InvalidSessionTimeout => "set session.timeout.ms in the --config file to a time that the broker allows",
+        Code::InvalidTransactionTimeout => "lower transaction.timeout.ms, with -F or -X",
+        Code::InvalidSessionTimeout => "set session.timeout.ms, with -F or -X, to a time that the broker allows",
         Code::InconsistentGroupProtocol | Code::InvalidGroupId => "pass a --group that only these relays use",
         Code::FencedInstanceId => "give each relay a group.instance.id of its own",
         Code::UnsupportedFeature | Code::UnsupportedVersion => "the relay needs Kafka 2.8 or later",

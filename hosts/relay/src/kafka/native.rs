@@ -117,13 +117,14 @@ fn answer_to(
     }
 }
 
-/// Says whether a consumer still has a generation in its group.
-pub fn has_generation(client: &Client<impl ClientContext>) -> bool {
+/// Returns a consumer's generation in its group, if it still has one.
+pub fn generation(client: &Client<impl ClientContext>) -> Option<i32> {
     // SAFETY: the client is alive, and the metadata is read only if there is any.
     unsafe {
         let metadata = c::rd_kafka_consumer_group_metadata(client.native_ptr());
         let metadata = Owned(metadata, c::rd_kafka_consumer_group_metadata_destroy);
-        !metadata.0.is_null() && c::rd_kafka_consumer_group_metadata_generation_id(metadata.0) >= 0
+        let generation = (!metadata.0.is_null()).then(|| c::rd_kafka_consumer_group_metadata_generation_id(metadata.0));
+        generation.filter(|&generation| generation >= 0)
     }
 }
 

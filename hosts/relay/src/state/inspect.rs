@@ -6,12 +6,11 @@ use floodmark_common::state;
 use floodmark_host::Instance;
 use floodmark_host::stores::{Access, MemoryStore};
 
-use crate::cluster::{Address, Cluster};
-use crate::history_topic::Chunks;
-use crate::mirror::Mirror;
-use crate::setback;
-use crate::state_topic::{StateTopic, StateTopics};
-use crate::writer::Writer;
+use super::mirror::Mirror;
+use super::topics::{StateTopic, StateTopics};
+use crate::kafka::address::Address;
+use crate::kafka::cluster::Cluster;
+use crate::kafka::setback;
 
 const WRITES_PER_TRANSACTION: usize = 100_000;
 
@@ -26,21 +25,22 @@ pub fn with_instance<T>(address: &Address, access: Access, work: impl FnOnce(&mu
         let check_is_idle = || {
             let group = &cluster.group;
             ensure!(
-                access == Access::Read || !cluster.has_members()?,
+                access == Access::Read || !cluster.has_members(group)?,
                 "the group {group} is running\n  each state has one writer; stop its relays first"
             );
             Ok(())
         };
         check_is_idle()?;
         let mut copy = MemoryStore::default();
-        topic.copy(&cluster, &mut copy, |key| access != Access::Read || key.starts_with(&[Space::Partition as u8]))?;
-        let (mirror, link) = Mirror::over(Box::new(copy), Chunks::new(&cluster));
-        let outcome = work(&mut state::start(mirror)?)?;
+        let is_wanted = |key: &[u8]| access != Access::Read || key.starts_with(&[Space::Partition as u8]);
+        topic.copy(&cluster, topic.all_homes(), &mut copy, is_wanted)?;
+        let mirror = Mirror::over(Box::new(copy), &cluster);
+        let outcome = work(&mut state::start(mirror.for_filter())?)?;
         let topics = StateTopics::beside(&cluster, topic)?;
-        for writes in link.take_unsent().chunks(WRITES_PER_TRANSACTION) {
-            let writer = Writer::start(&cluster)?;
+        for writes in mirror.take_unsent().chunks(WRITES_PER_TRANSACTION) {
+            let writer = topics.writer(&cluster)?;
             writer.begin()?;
-            writer.send_state(&topics, writes)?;
+            topics.send(&writer, writes)?;
             // A relay that joins after this check waits for the transaction, since its writes are in the log.
             writer.flush().and_then(|()| check_is_idle())?;
             writer.commit()?;

@@ -1,0 +1,14 @@
+//! Kafka's clients, with nothing of what a relay does with them.
+
+pub mod address;
+pub mod admin;
+pub mod cluster;
+pub mod coordinators;
+mod jaas;
+pub mod names;
+pub mod native;
+pub mod offsets;
+mod properties;
+pub mod reader;
+pub mod setback;
+pub mod writer;
