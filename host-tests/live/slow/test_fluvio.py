@@ -27,12 +27,11 @@ def fluvio(tmp_path: Path) -> Iterator[Fluvio]:
         yield fluvio
 
 
-def create(fluvio: Fluvio, is_filtered: bool, more: str = "") -> int:
-    """Returns the leader."""
+def create(fluvio: Fluvio, is_filtered: bool, more: str = "") -> None:
     text = TOPIC_FILE if is_filtered else TOPIC_FILE.partition("deduplication:")[0]
     (fluvio.home / "topic.yaml").write_text(text + "partition: {count: 1, replication: 2}\n" + more)
     fluvio.run("topic", "create", "--config", fluvio.home / "topic.yaml")
-    return fluvio.leader(TOPIC)
+    fluvio.wait_for_replicas(TOPIC)
 
 
 def ids(output: bytes | str) -> list[int]:
@@ -43,17 +42,11 @@ def stored(fluvio: Fluvio) -> list[int]:
     return ids(fluvio.run("consume", TOPIC, "--beginning", "-d"))
 
 
-def kill_leader(fluvio: Fluvio) -> None:
-    leader = fluvio.leader(TOPIC)
-    fluvio.spus[leader].kill()
-    fluvio.leader(TOPIC, other_than=leader)
-
-
 def test_a_consumer_gets_each_change_once_from_either_leader(fluvio: Fluvio) -> None:
     create(fluvio, is_filtered=False)
     fluvio.produce(TOPIC, inserts(range(300), range(100, 200)))
     assert ids(fluvio.run(*CONSUME[0], "-d")) == list(range(300))
-    kill_leader(fluvio)
+    fluvio.kill_leader(TOPIC)
     fluvio.produce(TOPIC, inserts(range(200, 400)))
     assert len(stored(fluvio)) == 600
     for command in CONSUME:
@@ -65,7 +58,7 @@ def test_a_consumer_whose_leader_is_killed_inside_a_replay_gets_the_rest_of_it(f
     fluvio.produce(TOPIC, inserts(range(300), range(100, 200)))
     (fluvio.home / "consumer").mkdir()
     with Process(fluvio.home / "consumer", [*fluvio.client, *CONSUME[0]], ready='"id":299,') as consumer:
-        kill_leader(fluvio)
+        fluvio.kill_leader(TOPIC)
         fluvio.produce(TOPIC, inserts(range(200, 400)))
         found = ids(consumer.says('"id":399,').log)
     assert found == [*range(300), *range(100, 400)]
@@ -74,7 +67,7 @@ def test_a_consumer_whose_leader_is_killed_inside_a_replay_gets_the_rest_of_it(f
 def test_a_topics_filter_stays_exact_when_its_leader_is_killed_inside_a_replay(fluvio: Fluvio) -> None:
     create(fluvio, is_filtered=True)
     fluvio.produce(TOPIC, inserts(range(300), range(100, 200)))
-    kill_leader(fluvio)
+    fluvio.kill_leader(TOPIC)
     fluvio.produce(TOPIC, inserts(range(200, 400)))
     assert stored(fluvio) == list(range(400))
 
@@ -86,9 +79,9 @@ def test_a_write_that_fails_and_is_retried_is_lost_only_behind_a_topics_filter(
     create(fluvio, is_filtered, SMALL_SEGMENTS)
     fluvio.produce(TOPIC, inserts(range(3)))
     with pytest.raises(RuntimeError, match="(?i)too large"):
-        fluvio.produce(TOPIC, inserts(range(3, 23)), "--linger", "5s")
+        fluvio.produce(TOPIC, inserts(range(3, 23)), "--linger", "1s")
     fluvio.produce(TOPIC, inserts(range(3, 26)), "--batch-size", "2000")
-    fluvio.leader(TOPIC)
+    fluvio.wait_for_replicas(TOPIC)
     if is_filtered:
         assert stored(fluvio) == [0, 1, 2, 23, 24, 25]
     else:

@@ -5,7 +5,7 @@ import os
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from live.stack.kafka import Record
 from live.stack.process import DEADLINE_SECONDS, HOST, ROOT, Process, free_port, wait_for
@@ -21,6 +21,8 @@ class Fluvio(ExitStack):
         programs = Path(os.environ["FLOODMARK_CACHE"]) / "fluvio/target/debug"
         # Each program keeps its profile and its sockets in this directory, and none in the user's.
         environment = ["env", f"HOME={home}", f"FLV_PROFILE_PATH={home}/profile", f"FLUVIO_METRIC_CLIENT={home}/client"]
+        # A debug build is slow to compile a module.
+        environment += [f"FLV_SOCKET_WAIT={DEADLINE_SECONDS}", f"FLV_TOPIC_WAIT={DEADLINE_SECONDS}"]
         self.home, self.client = home, [*environment, str(programs / "fluvio")]
         self.address, private = (f"{HOST}:{free_port()}" for _ in range(2))
         (home / "meta/SPU").mkdir(parents=True)
@@ -41,33 +43,42 @@ class Fluvio(ExitStack):
             for process in self.controller, *self.spus.values():
                 started.enter_context(process)
             self.run("profile", "add", "local", self.address, "local")
+            stored = list((self.home / "meta/SPU").iterdir())
+            wait_for("both SPUs", lambda: all("Online" in it.read_text() for it in stored))
             self.push(started.pop_all())
         return self
 
-    def run(self, *arguments: object, given: bytes = b"") -> bytes:
+    def run(self, *arguments: object) -> bytes:
         command = [*self.client, *map(str, arguments)]
-        done = subprocess.run(command, cwd=ROOT, input=given, capture_output=True, timeout=DEADLINE_SECONDS)
+        done = subprocess.run(command, cwd=ROOT, capture_output=True, timeout=DEADLINE_SECONDS)
         if done.returncode:
             raise RuntimeError(f"fluvio {arguments[0]} failed: {(done.stdout + done.stderr).decode()[-2000:]}")
         return done.stdout
 
     def produce(self, topic: str, records: list[Record], *flags: str) -> None:
-        lines = b"".join(b"%s|%s\n" % (it.key, it.value) for it in records)
-        self.run("produce", topic, "--key-separator", "|", *flags, given=lines)
+        """From a file the client sends batches, and from its standard input single records."""
+        (self.home / "lines").write_bytes(b"".join(b"%s|%s\n" % (it.key, it.value) for it in records))
+        self.run("produce", topic, "--key-separator", "|", "--file", self.home / "lines", *flags)
 
-    def leader(self, topic: str, other_than: int | None = None) -> int:
-        """Waits until the topic has a leader, and every live replica has all its records."""
+    def partition(self, topic: str) -> Any:
+        listed = json.loads(self.run("partition", "list", "-O", "json"))
+        return next((it for it in listed if it["name"] == f"{topic}-0"), None)
 
-        def find() -> int | None:
-            listed = json.loads(self.run("partition", "list", "-O", "json"))
-            status = next((it["status"] for it in listed if it["name"] == f"{topic}-0"), None)
-            if not status or status["resolution"] != "Online" or status["leader"]["spu"] == other_than:
-                return None
-            followers = [it for it in status["replicas"] if it["spu"] != other_than]
-            is_whole = all(it["leo"] == status["leader"]["leo"] for it in followers)
-            return int(status["leader"]["spu"]) if is_whole else None
+    def wait_for_replicas(self, topic: str) -> None:
+        def are_in_step() -> bool:
+            status = (self.partition(topic) or {}).get("status")
+            if not status or status["resolution"] != "Online":
+                return False
+            return [it["leo"] for it in status["replicas"]] == [status["leader"]["leo"]]
 
-        return wait_for(f"a leader of {topic}", find, pause_seconds=0.5)
+        wait_for(f"the replicas of {topic}", are_in_step, pause_seconds=0.5)
+
+    def kill_leader(self, topic: str) -> None:
+        """Waits until the follower has every record, and afterwards until it leads."""
+        self.wait_for_replicas(topic)
+        leader = self.partition(topic)["spec"]["leader"]
+        self.spus[leader].kill()
+        wait_for("a new leader", lambda: self.partition(topic)["spec"]["leader"] != leader, pause_seconds=0.5)
 
 
 def registration(number: int, public_port: int, private_port: int) -> str:

@@ -81,6 +81,24 @@ def test_a_new_topic_is_taken_without_restoring_the_others(group: Group, kafka: 
     assert relay.log.count("restored") == 1
 
 
+def test_a_new_topic_that_shifts_partitions_between_relays_costs_no_repeat(group: Group, kafka: Kafka) -> None:
+    topics = [f"{group.name}-{letter}" for letter in "acb"]
+    for topic in topics[:2]:
+        kafka.create(topic, 3)
+        kafka.write(topic, inserts(range(30)))
+    relays = [group.start("--create-topics", source=f"^{group.name}-", to="{topic}.clean") for _ in range(2)]
+    for relay in relays:
+        relay.says("relaying 3 partitions")
+    kafka.create(topics[2], 1)
+    kafka.write(topics[2], inserts(range(3), partitions=1))
+    group.catch_up(relays[0], topics[2])
+    for topic in topics[:2]:
+        kafka.write(topic, inserts(range(60)))
+        group.catch_up(relays[0], topic)
+        assert kafka.read(f"{topic}.clean") == by_partition(inserts(range(60)))
+    assert all("kept the state of" in relay.log.partition("the input topics have changed")[2] for relay in relays)
+
+
 def test_no_pattern_takes_what_any_relay_writes_or_wrote(kafka: Kafka, tmp_path: Path) -> None:
     with Group(kafka, tmp_path, "ours") as ours, Group(kafka, tmp_path, "theirs") as theirs:
         for topic in "web.a", "web.scratch":
