@@ -29,7 +29,11 @@ const { dedup } = instantiate(
   { "floodmark:cdc/store": store },
 );
 const random = () => randomBytes(8).readBigUInt64LE();
-const filter = dedup.Filter.open({ stream: "default", strategy: { tag: "window" }, seed: [random(), random()], options: {} });
+const filter = dedup.Filter.openWith(
+  { stream: "default", strategy: { tag: "window" }, seed: [random(), random()], options: {} },
+  // The default of 20 million suits a store on disk.
+  [["history", "2000000"]],
+);
 
 /** @param {string[]} lines */
 async function sift(lines) {

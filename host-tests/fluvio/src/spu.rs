@@ -123,18 +123,19 @@ pub fn consume<M: Module>(
 
 /// Writes a partition through the topic's filter, and returns the numbers of the records stored.
 ///
-/// After each batch, with the chance of `restart`, a new leader looks back on the last `count` of them.
+/// After each batch, a new leader may look back on the last `count` of them. `restart` gives the chance of that, from
+/// the number of the batch's last record.
 pub fn produce<M: Module>(
     partition: &Partition,
     mut start: impl FnMut() -> Result<M>,
     count: usize,
-    restart: f32,
+    restart: impl Fn(usize) -> f32,
     rng: &mut Rng,
 ) -> Result<Vec<usize>> {
     let (mut module, mut stored) = (start()?, Vec::new());
     for range in partition.batches(rng) {
         stored.extend(partition.filter(&mut module, &range, 0)?);
-        if rng.f32() < restart {
+        if rng.f32() < restart(partition.numbers[range.end - 1]) {
             let last = &stored[stored.len().saturating_sub(count)..];
             module = start()?;
             module.look_back(&last.iter().map(|&offset| partition.records[offset].clone()).collect::<Vec<_>>())?;

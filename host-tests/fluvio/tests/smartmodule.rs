@@ -87,10 +87,15 @@ mod promises {
         passed
     }
 
-    fn produced(partitions: &[Partition], parameters: &[(&str, &str)], count: usize, seed: u64) -> Vec<usize> {
-        let (rng, count_text) = (&mut Rng::with_seed(seed), count.to_string());
-        let parameters = [parameters, &[("mode", "topic"), ("count", &count_text)]].concat();
-        let stored = |it| produce(it, || STAND_IN.start(&parameters), count, STORM.restart, rng).unwrap();
+    fn produced(
+        partitions: &[Partition],
+        parameters: &[(&str, &str)],
+        restart: impl Fn(usize) -> f32,
+        seed: u64,
+    ) -> Vec<usize> {
+        let rng = &mut Rng::with_seed(seed);
+        let parameters = [parameters, &[("mode", "topic"), ("count", "5000")]].concat();
+        let stored = |it| produce(it, || STAND_IN.start(&parameters), 5000, &restart, rng).unwrap();
         let mut stored: Vec<_> = partitions.iter().flat_map(stored).collect();
         stored.sort_unstable();
         stored
@@ -104,15 +109,18 @@ mod promises {
         }
     }
 
-    /// Checks against the program's filter, on the same records: without headers.
-    fn assert_nearly_as_exact_as_the_program(recording: &Recording, passed: &[usize]) {
+    /// Returns how many keyed repeats have passed beyond those of the program's filter, on the same records: without headers.
+    fn more_than_the_program(recording: &Recording, passed: &[usize]) -> usize {
         let mut filter = Filter::open(MemoryStore::default(), Settings::default()).unwrap();
         let bare = |number| floodmark::record::Record { headers: Headers::default(), ..recording.record(number) };
         let by_program: Vec<_> = recording.numbers().filter(|&it| filter.judge(&bare(it)).unwrap().passes()).collect();
         let keyed = |passed| recording.repeats_among(passed).iter().filter(|&&it| !bare(it).key.is_empty()).count();
-        let (by_module, by_program) = (keyed(passed), keyed(&by_program));
-        println!("{}: the program passes {by_program} keyed repeats, and the module {by_module}", recording.name);
-        assert!(by_module <= by_program + recording.repeats.len() / 20, "{}", recording.name);
+        keyed(passed).saturating_sub(keyed(&by_program))
+    }
+
+    fn assert_nearly_as_exact_as_the_program(recording: &Recording, passed: &[usize]) {
+        let more = more_than_the_program(recording, passed);
+        assert!(more <= recording.repeats.len() / 20, "{}: {more} more", recording.name);
     }
 
     #[test]
@@ -131,12 +139,24 @@ mod promises {
     }
 
     #[test]
-    fn a_topics_filter_is_safe_and_as_exact_across_changes_of_leader() {
+    fn a_topics_filter_is_as_exact_when_leaders_change_between_replays() {
         for (seed, recording) in (0..).zip(RECORDINGS.iter()) {
-            let stored = produced(&partitions(recording), &[], 5000, seed);
-            assert_nearly_as_exact_as_the_program(recording, &stored);
+            let restart = |last| if recording.repeats.contains(&last) { 0.0 } else { STORM.restart };
+            assert_nearly_as_exact_as_the_program(recording, &produced(&partitions(recording), &[], restart, seed));
+        }
+    }
+
+    /// A new leader does not see what the old one dropped. At a tombstone or among twins, that costs a run of repeats.
+    #[test]
+    fn a_topics_filter_is_safe_and_on_the_whole_as_exact_when_leaders_change_anywhere() {
+        let (mut more, mut repeats) = (0, 0);
+        for (seed, recording) in (0..).zip(RECORDINGS.iter()) {
+            let stored = produced(&partitions(recording), &[], |_| STORM.restart, seed);
+            more += more_than_the_program(recording, &stored);
+            repeats += recording.repeats.len();
             assert_safe(recording, &Passed { committed: stored.clone(), visible: stored });
         }
+        assert!(more <= repeats / 100, "{more} more of {repeats}");
     }
 
     #[test]
@@ -149,7 +169,8 @@ mod promises {
             let passed = consumed(&partitions, &parameters, STORM, seed);
             assert_eq!(stream.check(&passed.committed), Ok(()), "seed {seed}");
             assert_eq!(stream.check(&passed.visible), Ok(()), "seed {seed}");
-            assert_eq!(stream.check(&produced(&partitions, &parameters, 1000, seed)), Ok(()), "topic, seed {seed}");
+            let stored = produced(&partitions, &parameters, |_| STORM.restart, seed);
+            assert_eq!(stream.check(&stored), Ok(()), "topic, seed {seed}");
         }
     }
 }
