@@ -52,6 +52,7 @@ class Kafka:
     def reconnect(self) -> None:
         """An admin client that has lost its only broker may never find a group's coordinator again."""
         self.admin = AdminClient(self.settings)
+        self.onlookers: dict[str, Consumer] = {}
 
     def create(self, topic: str, partitions: int, settings: dict[str, str] | None = None) -> None:
         """The tests' records are years old, so a topic keeps them for good unless `settings` say otherwise."""
@@ -100,12 +101,14 @@ class Kafka:
         return self.size(topic) > sum(self.ends(topic, IsolationLevel.READ_COMMITTED).values())
 
     def offsets(self, group: str, topic: str) -> dict[int, TopicPartition]:
-        request = ConsumerGroupTopicPartitions(group, self.partitions(topic))
+        """Asks as a consumer, since an admin client crashes if the coordinator has moved (librdkafka issue 5040)."""
+        if group not in self.onlookers:
+            own = {"group.id": group, "enable.auto.commit": False, "isolation.level": "read_uncommitted"}
+            self.onlookers[group] = Consumer({**self.settings, **own})
         try:
-            answer = self.admin.list_consumer_group_offsets([request])[group].result()
+            return {it.partition: it for it in self.onlookers[group].committed(self.partitions(topic), timeout=5)}
         except KafkaException:
             return {}
-        return {it.partition: it for it in answer.topic_partitions}
 
     def move_offsets(self, group: str, offsets: list[TopicPartition]) -> None:
         self.admin.alter_consumer_group_offsets([ConsumerGroupTopicPartitions(group, offsets)])[group].result()
