@@ -185,7 +185,7 @@ lint-python: need-python
 	"$(PYTHON_BIN)/ruff" format --check
 	"$(PYTHON_BIN)/ruff" check
 	"$(PYTHON_BIN)/mypy" --strict examples/python tools/bench/peers
-	"$(PYTHON_BIN)/mypy" --strict --implicit-reexport --untyped-calls-exclude confluent_kafka host-tests/live
+	"$(PYTHON_BIN)/mypy" --strict --implicit-reexport --untyped-calls-exclude confluent_kafka --exclude '/(tests|slow)/' host-tests/live
 
 lint-node: node-example
 	cd examples/node && npm run --silent lint

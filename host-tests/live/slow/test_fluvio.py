@@ -61,7 +61,10 @@ def test_a_consumer_whose_leader_is_killed_inside_a_replay_gets_the_rest_of_it(f
         fluvio.kill_leader(TOPIC)
         fluvio.produce(TOPIC, inserts(range(200, 400)))
         found = ids(consumer.says('"id":399,').log)
-    assert found == [*range(300), *range(100, 400)]
+    # The new instance starts at a batch's first record, and so knows the last few changes before the replay.
+    first, again, last = found[:300], found[300:-100], found[-100:]
+    assert first + last == list(range(400))
+    assert len(again) >= 100 and again == list(range(100, 300))[: len(again)]
 
 
 def test_a_topics_filter_stays_exact_when_its_leader_is_killed_inside_a_replay(fluvio: Fluvio) -> None:

@@ -78,7 +78,12 @@ class Fluvio(ExitStack):
         self.wait_for_replicas(topic)
         leader = self.partition(topic)["spec"]["leader"]
         self.spus[leader].kill()
-        wait_for("a new leader", lambda: self.partition(topic)["spec"]["leader"] != leader, pause_seconds=0.5)
+
+        def has_successor() -> bool:
+            status = self.partition(topic)["status"]
+            return bool(status["resolution"] == "Online" and status["leader"]["spu"] != leader)
+
+        wait_for("a new leader", has_successor, pause_seconds=0.5)
 
 
 def registration(number: int, public_port: int, private_port: int) -> str:

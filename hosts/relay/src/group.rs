@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMetadata};
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::KafkaResult;
 use rdkafka::message::BorrowedMessage;
 use rdkafka::types::RDKafkaRespErr;
@@ -15,6 +15,7 @@ use crate::kafka::cluster::Cluster;
 use crate::kafka::native;
 use crate::kafka::offsets::{self, Partition, REQUEST_TIMEOUT};
 use crate::kafka::setback::{self, Setback};
+use crate::kafka::writer::Fence;
 use crate::resume_point::{Committed, ResumePoint};
 
 const MAX_BATCH_RECORDS: usize = 20_000;
@@ -36,8 +37,7 @@ pub enum Rebalance {
 pub struct Assignment {
     pub partitions: BTreeSet<Partition>,
     pub generation: i32,
-    /// Names the generation that gave the partitions. The broker refuses a transaction of an older generation.
-    pub fence: ConsumerGroupMetadata,
+    pub fence: Fence,
 }
 
 /// Holds the latest rebalance until the relay takes it.
@@ -68,7 +68,7 @@ fn accept(consumer: &BaseConsumer<Rebalances>, partitions: &TopicPartitionList) 
     let fence = consumer.group_metadata().zip(native::generation(consumer.client()));
     let (fence, generation) = fence.ok_or_else(|| Setback("the group has moved on without this relay".into()))?;
     let partitions = partitions.elements().iter().map(|it| (it.topic().into(), it.partition())).collect();
-    Ok(Rebalance::Assigned(Assignment { partitions, generation, fence }))
+    Ok(Rebalance::Assigned(Assignment { partitions, generation, fence: fence.into() }))
 }
 
 impl Member {

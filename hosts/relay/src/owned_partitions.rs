@@ -6,7 +6,6 @@ use std::time::Instant;
 use anyhow::{Result, bail};
 use floodmark_common::report::{self, counted};
 use floodmark_host::Batch;
-use rdkafka::consumer::ConsumerGroupMetadata;
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset};
 
@@ -14,7 +13,7 @@ use crate::gauges::Gauges;
 use crate::group::{self, Assignment};
 use crate::kafka::offsets::{self, Partition};
 use crate::kafka::setback::{self, Setback};
-use crate::kafka::writer::{Refusal, Writer};
+use crate::kafka::writer::{Fence, Refusal, Writer};
 use crate::pauses::Pauses;
 use crate::records::{self, Incoming};
 use crate::resume_point::OutputPlace;
@@ -25,7 +24,7 @@ use crate::transaction::Transaction;
 
 pub struct OwnedPartitions<'a> {
     session: &'a Session<'a>,
-    fence: ConsumerGroupMetadata,
+    fence: Fence,
     writer: Writer,
     holding: Holding,
     batch: Batch,

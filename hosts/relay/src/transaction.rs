@@ -7,10 +7,9 @@ use floodmark_host::Batch;
 use floodmark_host::dedup::{Reason, Sink, Verdict};
 use jiff::Timestamp;
 use rdkafka::Message;
-use rdkafka::consumer::ConsumerGroupMetadata;
 
 use crate::kafka::offsets::{self, Partition};
-use crate::kafka::writer::{Landing, Writer};
+use crate::kafka::writer::{Fence, Landing, Writer};
 use crate::offset_map::{self, Leg, MAX_LEG_RECORDS};
 use crate::records::{self, Incoming};
 use crate::replay::Step;
@@ -116,7 +115,7 @@ impl<'a> Transaction<'a> {
         &mut self,
         holding: &mut Holding,
         writer: &Writer,
-        fence: &ConsumerGroupMetadata,
+        fence: &Fence,
         landings: Vec<Landing>,
     ) -> Result<()> {
         self.extend_map(writer, landings)?;

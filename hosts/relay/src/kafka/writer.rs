@@ -1,7 +1,8 @@
 //! The transactional producer.
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, mpsc};
+use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -41,7 +42,10 @@ pub struct Refusal {
     code: Code,
 }
 
-pub struct Writer(BaseProducer<Deliveries>);
+/// Names the generation of the group that gave a relay its partitions. The broker refuses offsets of an older one.
+pub type Fence = Arc<ConsumerGroupMetadata>;
+
+pub struct Writer(Arc<BaseProducer<Deliveries>>);
 
 #[derive(Default)]
 struct Deliveries(Mutex<Reports>);
@@ -112,14 +116,15 @@ impl Writer {
             };
             anyhow::Error::new(error).context(format!("cannot begin transactions as {id}{cause}"))
         })?;
-        Ok(Self(producer))
+        Ok(Self(producer.into()))
     }
 
     /// Returns a writer whose records need no commit.
     pub fn without_transactions(cluster: &Cluster) -> Result<Self> {
         let mut config = cluster.config();
         config.set("message.timeout.ms", REQUEST_TIMEOUT.as_millis().to_string());
-        Ok(Self(config.create_with_context(Deliveries::default()).context("the client settings do not work")?))
+        let producer = config.create_with_context(Deliveries::default());
+        Ok(Self(Arc::new(producer.context("the client settings do not work")?)))
     }
 
     pub fn begin(&self) -> Result<()> {
@@ -178,11 +183,20 @@ impl Writer {
     }
 
     /// Commits all that has been sent with the group's offsets, if the group still honours `fence`.
-    pub fn commit_with(&self, offsets: &TopicPartitionList, fence: &ConsumerGroupMetadata) -> Result<()> {
+    pub fn commit_with(&self, offsets: &TopicPartitionList, fence: &Fence) -> Result<()> {
         // Whatever passes the fence is then in the log before the next owner looks for its end.
         self.flush()?;
-        let sent = self.0.send_offsets_to_transaction(offsets, fence, REQUEST_TIMEOUT);
-        sent.context("the group did not take the offsets").and_then(|()| self.commit())
+        self.send_offsets(offsets.clone(), fence.clone()).context("the group did not take the offsets")?;
+        self.commit()
+    }
+
+    /// librdkafka ignores this call's timeout if the group's coordinator has died (its issues 5456 and 5511). So a
+    /// thread makes it, and may be left behind. It commits nothing, and the next writer ends its transaction.
+    fn send_offsets(&self, offsets: TopicPartitionList, fence: Fence) -> Result<()> {
+        let (producer, (answer, answered)) = (self.0.clone(), mpsc::channel());
+        thread::Builder::new()
+            .spawn(move || _ = answer.send(producer.send_offsets_to_transaction(&offsets, &fence, REQUEST_TIMEOUT)))?;
+        Ok(answered.recv_timeout(REQUEST_TIMEOUT).map_err(|_| Setback("its coordinator does not answer".into()))??)
     }
 
     pub fn commit(&self) -> Result<()> {
