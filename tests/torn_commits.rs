@@ -1,26 +1,13 @@
 //! A commit on a store whose writes can stop half way.
 
+#[path = "simulator/src/tearing.rs"]
+mod tearing;
+
 use floodmark::dedup::{self, Filter, Settings, Strategy};
 use floodmark::record::Record;
-use floodmark::store::{MemoryStore, Pair, Store, StoreError, Write};
+use floodmark::store::MemoryStore;
 
-/// Applies only so many steps of each write.
-struct Tearing(MemoryStore, usize);
-
-impl Store for Tearing {
-    fn get(&mut self, keys: &[Vec<u8>]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
-        self.0.get(keys)
-    }
-
-    fn scan(&mut self, prefix: &[u8], start: &[u8], limit: u32) -> Result<Vec<Pair>, StoreError> {
-        self.0.scan(prefix, start, limit)
-    }
-
-    fn write(&mut self, mut batch: Vec<Write>) -> Result<(), StoreError> {
-        batch.truncate(self.1);
-        self.0.write(batch)
-    }
-}
+use crate::tearing::Tearing;
 
 const WHOLE: usize = usize::MAX;
 
@@ -38,7 +25,7 @@ fn passes(store: &mut MemoryStore, changes: &[(u32, &str)], bookmark: Option<&[u
         filter.judge(&record).unwrap().passes()
     };
     let verdicts = changes.iter().map(judge).collect();
-    filter.commit(bookmark).unwrap();
+    assert!(filter.commit(bookmark).is_ok() || steps != WHOLE);
     *store = filter.into_store().0;
     verdicts
 }
@@ -78,7 +65,7 @@ fn what_a_torn_write_archived_cannot_leave_a_row_in_the_past() {
             filter.judge(&record).unwrap().passes()
         };
         let verdicts: Vec<_> = changes.iter().map(judge).collect();
-        filter.commit(Some(b"")).unwrap();
+        assert!(filter.commit(Some(b"")).is_ok() || steps != WHOLE);
         (filter.into_store().0, verdicts)
     };
     for steps in 0..12 {

@@ -12,6 +12,7 @@ mod scenario;
 mod shrink;
 mod stream;
 mod subject;
+mod tearing;
 mod world;
 
 pub use disk::{Disk, Fault, Recovery};
@@ -20,4 +21,5 @@ pub use promises::{Demand, Excuse, Promise, Violation};
 pub use scenario::{Coverage, Scenario};
 pub use stream::{Delivered, Effect, Form, Place, Stream, Topic, Truth};
 pub use subject::{Failure, Open, Subject, native};
+pub use tearing::Tearing;
 pub use world::{Action, Flavor, Keys, Reading, Reread, Step, Table, Workload};

@@ -12,9 +12,10 @@ use floodmark::dedup::{Filter, Reason, Settings, Strategy};
 use floodmark::dump::Dump;
 use floodmark::record::Record;
 use floodmark::store::value::FORMAT_VERSION;
-use floodmark::store::{self, MemoryStore, Pair, Space, Store, StoreError};
+use floodmark::store::{self, MemoryStore, Space, Store};
 use floodmark_host::stores::RedbStore;
 use floodmark_host_tests::redis_server::Server;
+use floodmark_simulator::Tearing;
 use floodmark_simulator::recordings::{self, Recording, testdata};
 
 use crate::support::Place;
@@ -145,25 +146,6 @@ fn a_history_of_each_format_version_still_proves_its_repeats() {
         let keys = RedbStore::open_read_only(place.path("s")).unwrap().scan(&[], &[], u32::MAX).unwrap();
         assert!(b"ahi".iter().all(|space| keys.iter().any(|(key, _)| key[0] == *space)));
         assert!(run(&place, 1).stdout == expected.stdout);
-    }
-}
-
-/// Applies only so many steps of each write.
-struct Tearing(MemoryStore, usize);
-
-impl Store for Tearing {
-    fn get(&mut self, keys: &[Vec<u8>]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
-        self.0.get(keys)
-    }
-
-    fn scan(&mut self, prefix: &[u8], start: &[u8], limit: u32) -> Result<Vec<Pair>, StoreError> {
-        self.0.scan(prefix, start, limit)
-    }
-
-    fn write(&mut self, mut batch: Vec<store::Write>) -> Result<(), StoreError> {
-        let outcome = if batch.len() > self.1 { Err(StoreError("killed".into())) } else { Ok(()) };
-        batch.truncate(self.1);
-        self.0.write(batch).and(outcome)
     }
 }
 

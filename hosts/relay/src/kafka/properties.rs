@@ -51,7 +51,8 @@ pub fn read(path: &Path) -> Result<Settings> {
 
 fn parse(text: &str) -> Result<Settings> {
     let mut settings = Settings::new();
-    let mut lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let mut lines = (1..).zip(text.split(['\n', '\r']).map(str::trim));
     while let Some((number, line)) = lines.find(|(_, line)| !line.is_empty() && !line.starts_with('#')) {
         let mut line = line.to_owned();
         // Only Java's own setting goes on over several lines. A password for kcat may end with a backslash.
@@ -110,6 +111,7 @@ mod tests {
         assert_eq!(clean["sasl.password"], "b=#c\\");
         let saved = "\u{feff}metadata.broker.list = a \r\n\r\n  # a note\r\nsasl.password=b=#c\\";
         assert_eq!(parse(saved).unwrap(), clean);
+        assert_eq!(parse(&saved.replace('\n', "")).unwrap(), clean);
     }
 
     #[test]
