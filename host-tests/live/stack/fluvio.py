@@ -58,7 +58,18 @@ class Fluvio(ExitStack):
     def produce(self, topic: str, records: list[Record], *flags: str) -> None:
         """From a file the client sends batches, and from its standard input single records."""
         (self.home / "lines").write_bytes(b"".join(b"%s|%s\n" % (it.key, it.value) for it in records))
-        self.run("produce", topic, "--key-separator", "|", "--file", self.home / "lines", *flags)
+
+        def is_taken() -> bool:
+            try:
+                self.run("produce", topic, "--key-separator", "|", "--file", self.home / "lines", *flags)
+            except RuntimeError as error:
+                # The controller names a leader before that has compiled the topic's filter.
+                if "not the leader" in str(error):
+                    return False
+                raise
+            return True
+
+        wait_for(f"the leader of {topic}", is_taken, pause_seconds=1)
 
     def partition(self, topic: str) -> Any:
         listed = json.loads(self.run("partition", "list", "-O", "json"))
@@ -75,15 +86,11 @@ class Fluvio(ExitStack):
 
     def kill_leader(self, topic: str) -> None:
         """Waits until the follower has every record, and afterwards until it leads."""
+        wait_for("the controller to hear of the records", lambda: self.partition(topic)["status"]["leader"]["leo"], 0.5)
         self.wait_for_replicas(topic)
         leader = self.partition(topic)["spec"]["leader"]
         self.spus[leader].kill()
-
-        def has_successor() -> bool:
-            status = self.partition(topic)["status"]
-            return bool(status["resolution"] == "Online" and status["leader"]["spu"] != leader)
-
-        wait_for("a new leader", has_successor, pause_seconds=0.5)
+        wait_for("a new leader", lambda: self.partition(topic)["spec"]["leader"] != leader, pause_seconds=0.5)
 
 
 def registration(number: int, public_port: int, private_port: int) -> str:

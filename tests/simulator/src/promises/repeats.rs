@@ -173,6 +173,10 @@ impl Partition {
         self.left_out = may_be_left_out.then_some(record.offset);
         let is_bare = record.truth.form == Form::BareDelete;
         match name {
+            // An uncounted delete is remembered and its tombstone is not. After an upgrade, the delete has a new name too.
+            Some((look, _)) if miscount == Some(Excuse::Uncounted) && record.truth.form == Form::Tombstone => {
+                self.passed.retain(|name, _| name.0 != look);
+            }
             Some(name) if miscount.is_some() || may_be_left_out || is_bare && !is_new => _ = self.passed.remove(&name),
             name => self.passed.extend(name.map(|name| (name, now))),
         }
