@@ -38,7 +38,8 @@ def test_nothing_is_lost_or_repeated(tmp_path: Path, flags: tuple[object, ...], 
         assert group.read() == by_partition(inserts(range(45_000)))
 
         # The manual's way back.
-        assert group.command("reset", "--topic", group.source).returncode == 0
+        group.kafka.delete(group.state)
+        group.kafka.delete(group.history)
         group.program = Path(os.environ["FLOODMARK_OLD_PROGRAM"])
         group.write(inserts(range(45_000, 46_000), range(45_500, 47_000)))
         group.relay_all(*flags)
