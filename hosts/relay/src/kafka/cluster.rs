@@ -17,10 +17,12 @@ use super::offsets::{self, Partition, REQUEST_TIMEOUT};
 use super::properties::BROKERS;
 
 /// The user's settings may change these.
-const DEFAULTS: [(&str, &str); 6] = [
+const DEFAULTS: [(&str, &str); 7] = [
     ("client.id", "floodmark"),
     ("compression.type", "lz4"),
     ("fetch.queue.backoff.ms", "10"),
+    // A transaction waits this out twice, for its output and for its state.
+    ("linger.ms", "1"),
     // The topic's own limit decides what is too large.
     ("message.max.bytes", "100000000"),
     ("reconnect.backoff.max.ms", "2000"),
