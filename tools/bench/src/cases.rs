@@ -1,17 +1,19 @@
 //! floodmark beside itself: with a state, on hard streams, and at start.
 
+use std::collections::HashSet;
 use std::fs;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 
 use crate::Bench;
-use crate::forms::{Form, Sample};
+use crate::forms::{self, Form, Sample};
 use crate::measure::{self, Cost};
 use crate::stream::{Order, Shape};
 
 /// Times each case in turn with the usual stream in the same form.
 pub fn run(bench: &Bench, form: Form) -> Result<()> {
+    ensure!(form != Form::Avro, "the cases need a form of JSON");
     let usual = Shape::usual(bench.records);
     let state = bench.state();
     let mut cases = vec![
@@ -35,17 +37,22 @@ pub fn run(bench: &Bench, form: Form) -> Result<()> {
             let _ = fs::remove_file(&state);
             bench.dedup(&sample, &flags)
         };
-        let (mut cost, output) = measure::checked(afresh())?;
-        let left = output.lines.checked_sub(sample.changes.lines);
-        // Where positions give no order, twins and copies can look alike, and both pass.
-        ensure!(output == sample.changes || shape.order != Order::Usual && left.is_some(), "{name}: wrong output");
+        // A replay that starts at the position where its partition stands looks like twins, so some repeats may pass.
+        let (mut seen, mut left) = (HashSet::new(), 0);
+        let (mut cost, changes) = measure::checked_if(afresh(), |line| {
+            let is_first = seen.insert(forms::change_id(line));
+            left += u64::from(!is_first);
+            is_first
+        })?;
+        drop(seen);
+        ensure!(changes == sample.changes, "{name}: a change is missing or out of place");
         let mut usual_cpu_s = f64::INFINITY;
         for _ in 0..bench.rounds {
             cost = cost.best(measure::timed(afresh())?);
             usual_cpu_s = usual_cpu_s.min(measure::timed(bench.dedup(&baseline, &[]))?.cpu_s);
         }
         let ratio = (cost.cpu_s / shape.records as f64) / (usual_cpu_s / usual.records as f64);
-        println!("| {name} | {cost} | {} | {ratio:.2} |", left.unwrap_or(0));
+        println!("| {name} | {cost} | {left} | {ratio:.2} |");
     }
     Ok(())
 }

@@ -85,6 +85,12 @@ pub fn pour(shape: &Shape, pipe: impl Write) -> Result<u64> {
     Ok(bytes)
 }
 
+/// Returns the number of the change in a line of JSON. The new row is the last to give one.
+pub fn change_id(line: &[u8]) -> Option<u64> {
+    let (_, rest) = str::from_utf8(line).ok()?.rsplit_once("change_id")?;
+    rest.trim_start_matches(['\\', '"', ':']).split(',').next()?.parse().ok()
+}
+
 impl Drop for Sample {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);

@@ -59,13 +59,20 @@ pub fn timed(mut command: Command) -> Result<Cost> {
 }
 
 /// Runs `command`, and digests its output. The cost includes that of writing to a pipe.
-pub fn checked(mut command: Command) -> Result<(Cost, Digest)> {
+pub fn checked(command: Command) -> Result<(Cost, Digest)> {
+    checked_if(command, |_| true)
+}
+
+/// The same, for the lines that `counts` takes.
+pub fn checked_if(mut command: Command, mut counts: impl FnMut(&[u8]) -> bool) -> Result<(Cost, Digest)> {
     let start = Instant::now();
     let mut child = spawn(command.stdout(Stdio::piped()))?;
     let mut output = BufReader::with_capacity(1 << 16, child.stdout.take().context("its output is piped")?);
     let (mut digest, mut line) = (Digest::default(), Vec::new());
     while output.read_until(b'\n', &mut line)? > 0 {
-        digest.add(&line);
+        if counts(&line) {
+            digest.add(&line);
+        }
         line.clear();
     }
     Ok((wait(&command, child, start)?, digest))
