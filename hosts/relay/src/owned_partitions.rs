@@ -99,7 +99,7 @@ impl<'a> OwnedPartitions<'a> {
         if !unnoted.is_empty() {
             self.writer.begin()?;
             let notes = offsets::noted_list(unnoted.iter().map(|it| (it, self.holding.points[it].noted())))?;
-            self.writer.commit_with(&notes, &self.fence)?;
+            self.writer.commit_with(notes, &self.fence)?;
         }
         self.read_what_is_not_paused(topics)?;
         let paused = self.holding.points.keys().filter(|it| !self.reading.contains(it)).cloned().collect();

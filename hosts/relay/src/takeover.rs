@@ -162,7 +162,7 @@ impl Takeover<'_> {
         self.delete_from_copy(stale, |deletes| {
             self.writer.begin()?;
             self.session.state_topics.send(self.writer, deletes)?;
-            self.writer.commit_with(&moved, &self.assignment.fence)
+            self.writer.commit_with(moved.clone(), &self.assignment.fence)
         })
     }
 

@@ -121,7 +121,7 @@ impl<'a> Transaction<'a> {
         self.extend_map(writer, landings)?;
         holding.filter.commit(None)?;
         let pointers = self.session.state_topics.send(writer, &holding.mirror.take_unsent())?;
-        writer.commit_with(&offsets::noted_list(self.points.iter().map(|(it, point)| (it, point.noted())))?, fence)?;
+        writer.commit_with(offsets::noted_list(self.points.iter().map(|(it, point)| (it, point.noted())))?, fence)?;
         holding.points.extend(self.points.clone());
         Ok(holding.mirror.place_chunks(pointers)?)
     }

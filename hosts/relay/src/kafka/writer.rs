@@ -183,10 +183,10 @@ impl Writer {
     }
 
     /// Commits all that has been sent with the group's offsets, if the group still honours `fence`.
-    pub fn commit_with(&self, offsets: &TopicPartitionList, fence: &Fence) -> Result<()> {
+    pub fn commit_with(&self, offsets: TopicPartitionList, fence: &Fence) -> Result<()> {
         // Whatever passes the fence is then in the log before the next owner looks for its end.
         self.flush()?;
-        self.send_offsets(offsets.clone(), fence.clone()).context("the group did not take the offsets")?;
+        self.send_offsets(offsets, fence.clone()).context("the group did not take the offsets")?;
         self.commit()
     }
 
