@@ -1,6 +1,7 @@
 //! The code that is generated from `wit/`, and the conversions that every interface needs.
 
 pub use self::floodmark::cdc::types::{BrokerRecord, Error};
+use crate::read::dump::TooLong;
 use crate::read::packed::Malformed;
 use crate::read::record::{Headers, Record};
 use crate::store::{StateError, StoreError};
@@ -39,6 +40,12 @@ impl From<StateError> for Error {
             StateError::Store(StoreError(message)) => Self::Store(message),
             unusable => Self::State(unusable.to_string()),
         }
+    }
+}
+
+impl From<TooLong> for Error {
+    fn from(error: TooLong) -> Self {
+        Self::Invalid(error.to_string())
     }
 }
 

@@ -9,7 +9,7 @@ use crate::dedup::{self, Filter, Verdict};
 use crate::describe::Describer;
 use crate::named;
 use crate::named::reasons::{FROZEN, Later};
-use crate::read::dump::{Dump, Joiner, Parser};
+use crate::read::dump::{Dump, Joiner, Parser, Sieve};
 use crate::read::packed;
 use crate::read::record::Record;
 
@@ -41,6 +41,8 @@ pub struct OpenFilter {
     filter: RefCell<Filter<HostStore>>,
     /// These number the lines, and follow an array, across calls.
     dump: RefCell<(Parser, Joiner)>,
+    /// The dump that `judge_dump` is in.
+    sieve: RefCell<Sieve>,
     /// The later reasons of the last call that judged.
     later: RefCell<Later>,
     describer: RefCell<Option<Box<Describer>>>,
@@ -71,8 +73,8 @@ impl wit::GuestFilter for OpenFilter {
         let mut settings = settings.try_into()?;
         named::settings::apply(&mut settings, &named)?;
         let filter = Filter::open(HostStore, settings)?.into();
-        let (dump, later, describer) = Default::default();
-        Ok(wit::Filter::new(Self { filter, dump, later, describer }))
+        let (dump, sieve, later, describer) = Default::default();
+        Ok(wit::Filter::new(Self { filter, dump, sieve, later, describer }))
     }
 
     fn set_partition_count(&self, topic: String, count: u32) {
@@ -156,6 +158,22 @@ impl wit::GuestFilter for OpenFilter {
         Ok(wit::Sifted { passed: String::from_utf8(passed).expect("records end where characters do"), reasons })
     }
 
+    fn judge_dump(&self, piece: Vec<u8>, is_last: bool) -> Result<wit::SiftedBytes, Error> {
+        let (mut filter, mut later, mut reasons) = (self.filter.borrow_mut(), Later::default(), Vec::new());
+        let passed = Supply::with(|supply| {
+            self.sieve.borrow_mut().sift(&piece, is_last, |record| {
+                if supply.stops_at_value(record) {
+                    return Ok::<_, Error>(None);
+                }
+                let verdict = later.replace(reasons.len(), filter.judge_with(record, &supply.schemas)?, FROZEN);
+                reasons.push(verdict.reason as u8);
+                Ok(Some(verdict.passes()))
+            })
+        });
+        self.later.replace(later);
+        Ok(wit::SiftedBytes { passed: passed?, reasons })
+    }
+
     fn judge_decoded(&self, changes: Vec<wit::DecodedChange>) -> Result<Vec<wit::Verdict>, Error> {
         let (mut filter, mut scratch) = (self.filter.borrow_mut(), Vec::new());
         self.later.take();
@@ -178,6 +196,7 @@ impl wit::GuestFilter for OpenFilter {
 
     fn rollback(&self) {
         self.filter.borrow_mut().rollback();
+        self.sieve.take();
     }
 
     fn take_notices(&self) -> Vec<wit::Notice> {

@@ -44,6 +44,11 @@ pub(crate) struct Slot {
 pub struct Malformed(pub usize);
 
 impl Batch {
+    /// Takes a batch that was packed elsewhere. Whoever reads its records checks it.
+    pub fn from_parts(data: Vec<u8>, index: Vec<u32>) -> Self {
+        Self { data, index, last_topic: 0..0 }
+    }
+
     /// Adds a copy of `record`.
     pub fn push(&mut self, record: &Record<'_>) {
         if self.data.get(self.last_topic.clone()) != Some(record.topic.as_bytes()) {

@@ -125,7 +125,7 @@ impl Filter {
     }
 
     /// Asks the component only if this release has reasons that the WIT lacks.
-    fn with_exact_reasons(&mut self, mut verdicts: Vec<Verdict>) -> Result<Vec<Verdict>, Error> {
+    pub(crate) fn with_exact_reasons(&mut self, mut verdicts: Vec<Verdict>) -> Result<Vec<Verdict>, Error> {
         if Reason::ALL.len() > reasons::FROZEN {
             let later = self.call(|filter, sandbox, handle| filter.call_later_reasons(sandbox, handle))?;
             reasons::Later(later).restore(&mut verdicts);

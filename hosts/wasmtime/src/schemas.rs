@@ -26,14 +26,23 @@ pub trait SchemaSource {
 }
 
 impl Instance {
-    /// Answers for the id at which the last call stopped.
-    fn supply_wanted<S: SchemaSource>(&mut self, source: Option<&mut S>) -> Result<(), S::Error> {
-        let id = self.call(|exports, sandbox| exports.floodmark_cdc_schemas().call_wanted(sandbox))?;
-        let id = id.ok_or_else(|| Error::Runtime("it left records unanswered, and wants no schema".into()))?;
-        let Some(source) = source else { return Ok(self.supply(&id, &[])?) };
+    pub(crate) fn enable_schemas(&mut self) -> Result<(), Error> {
+        if !std::mem::replace(&mut self.has_schemas, true) {
+            self.call(|exports, sandbox| exports.floodmark_cdc_schemas().call_enable(sandbox))?;
+        }
+        Ok(())
+    }
+
+    /// Returns the id at which the last call stopped.
+    pub(crate) fn wanted_schema(&mut self) -> Result<Option<String>, Error> {
+        self.call(|exports, sandbox| exports.floodmark_cdc_schemas().call_wanted(sandbox))
+    }
+
+    pub(crate) fn supply_from<S: SchemaSource>(&mut self, id: &str, source: Option<&mut S>) -> Result<(), S::Error> {
+        let Some(source) = source else { return Ok(self.supply(id, &[])?) };
         let subject = self.call(|exports, sandbox| exports.floodmark_cdc_schemas().call_wanted_subject(sandbox))?;
-        match self.supply(&id, &source.fetch_for(&id, subject.as_deref())?) {
-            Err(Error::Invalid(cause)) => source.refused(&id, &cause),
+        match self.supply(id, &source.fetch_for(id, subject.as_deref())?) {
+            Err(Error::Invalid(cause)) => source.refused(id, &cause),
             outcome => Ok(outcome?),
         }
     }
@@ -66,13 +75,15 @@ pub(crate) fn answer_all<H, T, S: SchemaSource>(
     mut source: Option<&mut S>,
     ask: impl Fn(&mut H, &Batch) -> Result<Vec<T>, Error>,
 ) -> Result<Vec<T>, S::Error> {
-    if source.is_some() && !std::mem::replace(&mut instance(holder).has_schemas, true) {
-        instance(holder).call(|exports, sandbox| exports.floodmark_cdc_schemas().call_enable(sandbox))?;
+    if source.is_some() {
+        instance(holder).enable_schemas()?;
     }
     let (mut answers, mut given, mut piece) = (ask(holder, batch)?, batch.len(), Batch::default());
     while answers.len() < batch.len() {
         if answers.len() < given {
-            instance(holder).supply_wanted(source.as_deref_mut())?;
+            let id = instance(holder).wanted_schema()?;
+            let id = id.ok_or_else(|| Error::Runtime("it left records unanswered, and wants no schema".into()))?;
+            instance(holder).supply_from(&id, source.as_deref_mut())?;
         }
         given = batch.len().min(answers.len() + PIECE_RECORDS);
         piece.clear();

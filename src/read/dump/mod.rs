@@ -13,6 +13,7 @@ mod console;
 mod names;
 mod parser;
 mod rejoin;
+mod sieve;
 mod split;
 mod unread;
 mod values;
@@ -20,6 +21,7 @@ mod wrapper;
 
 pub use parser::{Dump, Parser, Place};
 pub use rejoin::Joiner;
+pub use sieve::Sieve;
 pub use split::TooLong;
 pub(crate) use unread::unread_parts;
 pub(crate) use wrapper::MISSING_VALUE;
