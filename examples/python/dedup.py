@@ -1,29 +1,16 @@
 """Takes the repeats out of a dump on standard input: python dedup.py STATE < DUMP"""
 
-import secrets
-import sqlite3
+import os
 import sys
 
-from wasmtime.component import Variant
+import floodmark
 
-from floodmark import Floodmark, record
-
-
-def main(state: str) -> None:
-    database = sqlite3.connect(state)
-    floodmark = Floodmark(database)
-    seed = secrets.randbits(64), secrets.randbits(64)
-    settings = record(stream="default", strategy=Variant("window"), window=None, seed=seed, options=set())
-    dedup = floodmark.call("dedup", "[static]filter.open", settings)
-    while lines := sys.stdin.buffer.readlines(1 << 20):
-        # One string crosses into WebAssembly in one copy; a list of bytes would go a byte at a time.
-        sifted = floodmark.call("dedup", "[method]filter.judge-lines", dedup, b"".join(lines).decode())
-        sys.stdout.buffer.write(sifted.passed.encode())
-        sys.stdout.buffer.flush()
-        # Only after the output: a crash in between then costs repeats, and never a change.
-        with database:
-            floodmark.call("dedup", "[method]filter.commit", dedup, None)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])
+with floodmark.Filter(sys.argv[1]) as dedup:
+    is_last = False
+    while not is_last:
+        piece = os.read(sys.stdin.fileno(), 1 << 20)
+        is_last = not piece
+        # It commits only after the output: a crash in between costs repeats, and never a change.
+        with dedup.transaction():
+            sys.stdout.buffer.write(dedup.sift(piece, is_last).passed)
+            sys.stdout.buffer.flush()

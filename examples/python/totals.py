@@ -1,6 +1,7 @@
 """Keeps totals by region fresh in SQLite, and skips the recomputes that are stale: python totals.py < DUMP
 
-DUMP is `kcat -J` output for one table with the columns id, region and amount. Its partitions may come in any order.
+DUMP is `kcat -J` output for one table of PostgreSQL, MySQL or MariaDB, with the columns id, region and amount.
+Its partitions may come in any order.
 """
 
 import json
@@ -9,9 +10,8 @@ import sys
 from collections import deque
 from typing import Any
 
-from floodmark import Floodmark, record
+import floodmark
 
-VIEW = "totals"
 TOTALS = "SELECT region, sum(amount) FROM orders GROUP BY region"
 
 
@@ -21,7 +21,7 @@ class Source:
     def __init__(self, database: sqlite3.Connection, changes: list[dict[str, Any]]) -> None:
         database.execute("CREATE TABLE orders (id INTEGER PRIMARY KEY, region TEXT, amount INTEGER)")
         self.run, self.now_ms = database.execute, 0
-        self.log = deque(sorted(changes, key=lambda change: [change["source"][it] for it in ("file", "pos", "row")]))
+        self.log = deque(sorted(changes, key=order_of_commits))
 
     def reach(self, time_ms: int) -> None:
         self.now_ms = max(self.now_ms, time_ms)
@@ -29,48 +29,52 @@ class Source:
             change = self.log.popleft()
             if change["after"]:
                 self.run("REPLACE INTO orders VALUES (:id, :region, :amount)", change["after"])
-            else:
+            elif change["before"]:
                 self.run("DELETE FROM orders WHERE id = :id", change["before"])
+            else:
+                self.run("DELETE FROM orders")
 
 
-def recompute(database: sqlite3.Connection, partitions: list[list[Any]] | None) -> None:
-    """Recomputes some partitions or, without any, the whole view."""
-    if partitions is None:
+def order_of_commits(change: dict[str, Any]) -> list[Any]:
+    source = change["source"]
+    return [source[it] for it in (("ts_ms", "lsn") if "lsn" in source else ("file", "pos", "row"))]
+
+
+def envelope(value: bytes) -> Any:
+    change = json.loads(value)
+    return change.get("payload", change)
+
+
+def recompute(database: sqlite3.Connection, delta: floodmark.Delta) -> None:
+    if delta is floodmark.WHOLE_VIEW:
         database.execute("DELETE FROM totals")
         database.execute(f"INSERT INTO totals {TOTALS}")
-    for (region,) in partitions or []:
-        database.execute("DELETE FROM totals WHERE region IS ?", [region.payload])
-        database.execute(f"INSERT INTO totals {TOTALS} HAVING region IS ?", [region.payload])
+        return
+    for partition in delta:
+        database.execute("DELETE FROM totals WHERE region IS ?", partition)
+        database.execute(f"INSERT INTO totals {TOTALS} HAVING region IS ?", partition)
 
 
 def main() -> None:
+    lines = [json.loads(line) for line in sys.stdin.buffer if line.strip()]
     # A tombstone adds nothing to the delete before it.
-    values = [value for line in sys.stdin.buffer if line.strip() and (value := json.loads(line)["payload"])]
+    records = [floodmark.Record(it["payload"].encode(), (it["key"] or "").encode()) for it in lines if it["payload"]]
+    changes = [envelope(record.value or b"") for record in records]
     database = sqlite3.connect(":memory:")
     database.execute("CREATE TABLE totals (region TEXT, total INTEGER)")
-    source, floodmark = Source(database, [json.loads(value) for value in values]), Floodmark(database)
-    skipped = 0
-    for number, value in enumerate(values, 1):
-        source.reach(json.loads(value)["source"]["ts_ms"])
-        unknown = dict.fromkeys(["partition", "offset", "timestamp_ms", "key"])
-        delivered = record(topic="", value=value.encode(), headers=[], **unknown)
-        [reading] = floodmark.call("watermarks", "read", ["region"], [delivered])
+    source, tracker, skipped = Source(database, changes), floodmark.Tracker(database, "totals", ["region"]), 0
+    for number, (record, change) in enumerate(zip(records, changes, strict=True), 1):
+        source.reach(change["source"]["ts_ms"])
         # The totals and the watermarks change in one transaction.
-        with database:
-            if (source_ts := getattr(reading, "source-ts")) is None:
-                recompute(database, reading.delta)
-            elif survivors := floodmark.call("watermarks", "suppress", VIEW, source_ts, reading.delta).payload:
-                recompute(database, survivors)
-            elif reading.delta is None:
-                recompute(database, None)
-            else:
-                skipped += 1
-        if number % 500 == 0 and (oldest := floodmark.call("watermarks", "oldest", VIEW)):
-            lag_ms = source.now_ms - getattr(oldest, "source-ts")
-            print(f"after {number} changes, {oldest.partition[0].payload} lags most: by {lag_ms} ms")
+        with tracker.transaction():
+            [reading] = tracker.judge([record])
+            recompute(database, reading.delta)
+        skipped += not reading.delta
+        if number % 500 == 0 and (oldest := tracker.oldest()):
+            print(f"after {number} changes, {oldest.partition[0]} lags most: by {source.now_ms - oldest.source_ts} ms")
 
     totals = dict(database.execute("SELECT * FROM totals"))
-    print(f"skipped {skipped} of {len(values)} recomputes; totals: {totals}")
+    print(f"skipped {skipped} of {len(records)} recomputes; totals: {totals}")
     if source.log or totals != dict(database.execute(TOTALS)):
         sys.exit("the totals differ from a full recompute")
     print("the totals equal a full recompute")
