@@ -1,0 +1,17 @@
+export type { Bytes, Integer } from "./check.js";
+export { Coordinate, type CoordinateOptions, type Decoded, type PluginPosition, type Position } from "./coordinate.js";
+export * from "./errors.js";
+export { Filter, type Sifted } from "./filter.js";
+export { MemoryStore } from "./memory-store.js";
+export type * from "./options.js";
+export type { Output } from "./output.js";
+export * from "./partitions.js";
+export type * from "./records.js";
+export type * from "./reports.js";
+export * from "./sinks.js";
+export * from "./sqlite-store.js";
+export type * from "./store.js";
+export { Tracker } from "./tracker.js";
+export * from "./transforms.js";
+export * from "./verdicts.js";
+export { View } from "./view.js";
