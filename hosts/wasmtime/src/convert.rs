@@ -1,11 +1,12 @@
 //! Between this library's types for `dedup` and those of `wit/dedup.wit`.
 
 use crate::bindings::exports::floodmark::cdc::dedup as wit;
+use crate::bindings::floodmark::cdc::types::Header;
 use crate::dedup::{
     Counters, Decoded, Delivery, Operation, Original, PartitionStatus, Position, Reach, Reason, Settings, Strategy,
     TimeRange, Verdict,
 };
-use crate::{Error, Record};
+use crate::{Error, Headers, Record};
 
 impl From<Settings> for wit::Settings {
     fn from(settings: Settings) -> Self {
@@ -34,19 +35,25 @@ impl From<Settings> for wit::Settings {
     }
 }
 
+pub fn broker_record(record: &Record<'_>) -> wit::BrokerRecord {
+    let header =
+        |(name, value): (_, &[u8])| Header { name: String::from_utf8_lossy(name).into(), value: Some(value.into()) };
+    wit::BrokerRecord {
+        topic: record.topic.into(),
+        partition: record.partition,
+        offset: record.offset,
+        timestamp_ms: record.timestamp_ms,
+        key: Some(record.key.into()),
+        value: Some(record.value.into()),
+        headers: record.headers.iter().map(header).collect(),
+    }
+}
+
 pub fn decoded_change((record, change): &(Record<'_>, Decoded<'_>)) -> Result<wit::DecodedChange, Error> {
     let Position { commit, address, tie } = change.position;
     let commit = commit.try_into().map_err(|_| Error::Invalid(format!("the commit {commit} has more than 64 bits")))?;
     Ok(wit::DecodedChange {
-        record: wit::BrokerRecord {
-            topic: record.topic.into(),
-            partition: record.partition,
-            offset: record.offset,
-            timestamp_ms: record.timestamp_ms,
-            key: Some(record.key.into()),
-            value: None,
-            headers: Vec::new(),
-        },
+        record: broker_record(&Record { value: &[], headers: Headers::default(), ..*record }),
         source: change.source.into(),
         position: wit::Position { commit, address, tie },
         operation: match change.operation {

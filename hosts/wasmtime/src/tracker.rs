@@ -1,14 +1,14 @@
 //! The `tracker` resource of `wit/watermarks.wit`.
 
-use floodmark::named;
 use floodmark::watermarks::{Change, Delta, TrackerSettings};
+use floodmark::{named, packed};
 use wasmtime::component::ResourceAny;
 
 use crate::bindings::exports::floodmark::cdc::watermarks::GuestTracker;
 use crate::instance::{Sandbox, random_seed};
 use crate::schemas::{NoSource, answer_all};
-use crate::watermarks::{lift_delta, lower_changes};
-use crate::{Batch, Error, Instance, SchemaSource};
+use crate::watermarks::{Reading, lift_delta, lift_reading, lower_changes};
+use crate::{Batch, Error, Instance, SchemaSource, convert};
 
 /// What a tracker has made of a batch.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -69,6 +69,20 @@ impl Tracker {
         self.judge_all(batch, Some(source))
     }
 
+    /// As [`Tracker::judge_batch`], with each answer as a value in place of a line of JSON.
+    pub fn read_batch(&mut self, batch: &Batch) -> Result<Vec<Reading>, Error> {
+        answer_all(self, Self::instance, batch, None::<&mut NoSource>, Self::read_some)
+    }
+
+    /// The same, with the Avro schemas of `source`. After an error, some records may have been judged: roll back.
+    pub fn read_batch_with<S: SchemaSource>(
+        &mut self,
+        batch: &Batch,
+        source: &mut S,
+    ) -> Result<Vec<Reading>, S::Error> {
+        answer_all(self, Self::instance, batch, Some(source), Self::read_some)
+    }
+
     /// Returns the survivors of each change.
     pub fn judge_changes(&mut self, changes: &[Change]) -> Result<Vec<Option<Delta>>, Error> {
         let changes = lower_changes(changes);
@@ -117,6 +131,14 @@ impl Tracker {
         };
         answer_all(&mut progress, |(this, _)| this.instance(), batch, source, ask)?;
         Ok(progress.1)
+    }
+
+    /// Stops early if the component wants a schema.
+    fn read_some(&mut self, batch: &Batch) -> Result<Vec<Reading>, Error> {
+        let records = packed::all_records(batch.data(), batch.index()).map_err(|it| Error::Invalid(it.to_string()))?;
+        let records = Vec::from_iter(records.iter().map(convert::broker_record));
+        let readings = self.call(|tracker, sandbox, handle| tracker.call_judge(sandbox, handle, &records))??;
+        readings.into_iter().map(lift_reading).collect()
     }
 
     fn call<T>(

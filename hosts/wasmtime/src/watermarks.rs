@@ -47,9 +47,7 @@ impl Instance {
         let readings = self.call(|exports, sandbox| {
             exports.floodmark_cdc_watermarks().call_read_packed(sandbox, columns, batch.data(), batch.index())
         })??;
-        let lift =
-            |wit::Reading { source_ts, delta, reason }| Ok(Reading { source_ts, delta: lift_delta(delta)?, reason });
-        readings.into_iter().map(lift).collect()
+        readings.into_iter().map(lift_reading).collect()
     }
 
     /// Lists the views that have a watermark or remember rows, by name.
@@ -136,6 +134,10 @@ fn lower_partition(partition: &Partition) -> wit::Partition {
         KeyValue::Text(text) => wit::KeyValue::Text(text.clone()),
     };
     partition.iter().map(lower).collect()
+}
+
+pub(crate) fn lift_reading(wit::Reading { source_ts, delta, reason }: wit::Reading) -> Result<Reading, Error> {
+    Ok(Reading { source_ts, delta: lift_delta(delta)?, reason })
 }
 
 pub(crate) fn lift_delta(delta: wit::Delta) -> Result<Delta, Error> {
