@@ -1,0 +1,200 @@
+package floodmark.streams;
+
+import floodmark.BrokerRecord;
+import floodmark.Filter;
+import floodmark.InvalidException;
+import floodmark.Schemas;
+import floodmark.Settings;
+import floodmark.StateException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.streams.StreamsConfig;
+import org.apache.kafka.streams.errors.StreamsException;
+import org.apache.kafka.streams.processor.StateStore;
+import org.apache.kafka.streams.processor.StateStoreContext;
+import org.apache.kafka.streams.query.Position;
+import org.apache.kafka.streams.state.internals.CacheFlushListener;
+import org.apache.kafka.streams.state.internals.CachedStateStore;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One task's filter, as a cache in front of its pairs. Streams has no public hook before a commit, but it flushes each
+ * {@link CachedStateStore} then, inside the transaction if there is one.
+ */
+final class FilterStore implements StateStore, CachedStateStore<Void, Void> {
+    private static final Logger LOG = LoggerFactory.getLogger(StreamsFilter.class);
+    /** Active or standby, each takes an equal share of its window and history. */
+    private static final Set<FilterStore> OPEN_STORES = ConcurrentHashMap.newKeySet();
+    /** An early commit is safe, and keeps a long interval's changes from piling up. */
+    private static final int MAX_UNCOMMITTED_RECORDS = 100_000;
+
+    private final LoggedPairs pairs;
+    private final Settings settings;
+    private final Schemas schemas;
+    private String label;
+    private boolean isExactlyOnce;
+    /** It opens at the first record, when the pairs have been restored. */
+    private Filter filter;
+    private int sharers;
+    private int uncommittedRecords;
+    private Exception failure;
+
+    FilterStore(String name, Settings settings, Schemas schemas) {
+        pairs = LoggedPairs.named(name);
+        this.settings = settings;
+        this.schemas = schemas;
+    }
+
+    @Override
+    public void init(StateStoreContext context, StateStore root) {
+        label = name() + " in task " + context.taskId();
+        Object guarantee = context.appConfigs().get(StreamsConfig.PROCESSING_GUARANTEE_CONFIG);
+        isExactlyOnce = StreamsConfig.EXACTLY_ONCE_V2.equals(guarantee);
+        long partitions = number("partitions").orElse(Long.MAX_VALUE);
+        if (context.taskId().partition() >= partitions) {
+            throw new InvalidException(label + ": its settings give " + partitions + " as the count of partitions, "
+                    + "and there are more; correct the count, or leave it out");
+        }
+        pairs.store().init(context, root);
+        OPEN_STORES.add(this);
+    }
+
+    boolean passes(BrokerRecord record) {
+        return stoppingOnFailure(() -> {
+            if (uncommittedRecords >= MAX_UNCOMMITTED_RECORDS) {
+                commitFilter();
+            }
+            try {
+                return judge(record);
+            } catch (StateException damage) {
+                startAfresh(damage);
+                return judge(record);
+            }
+        });
+    }
+
+    void flushIfShareHasChanged() {
+        if (sharers != OPEN_STORES.size()) {
+            flushCache();
+        }
+    }
+
+    @Override
+    public void flushCache() {
+        stoppingOnFailure(() -> {
+            commitFilter();
+            return true;
+        });
+    }
+
+    @Override
+    public void clearCache() {
+        if (filter != null) {
+            filter.close();
+        }
+        filter = null;
+        uncommittedRecords = 0;
+    }
+
+    @Override
+    public void close() {
+        OPEN_STORES.remove(this);
+        clearCache();
+        failure = null;
+        pairs.store().close();
+    }
+
+    LoggedPairs pairs() {
+        return pairs;
+    }
+
+    private boolean judge(BrokerRecord record) {
+        if (filter == null) {
+            sharers = OPEN_STORES.size();
+            long history = number("history").orElse(pairs.defaultHistory());
+            Settings share = settings.withWindow(Math.max(1, settings.window() / sharers));
+            filter = Filter.open(pairs, share.withHistory(history / sharers), schemas);
+        }
+        uncommittedRecords++;
+        return filter.judge(List.of(record)).passes(0);
+    }
+
+    private void commitFilter() {
+        if (uncommittedRecords > 0) {
+            filter.commit();
+            filter.takeNotices().forEach(notice -> LOG.warn("{}: {}", label, notice.message()));
+            uncommittedRecords = 0;
+        }
+        if (sharers != OPEN_STORES.size()) {
+            clearCache();
+        }
+    }
+
+    /** Without transactions, a task's former owner can still write to the changelog, among the new one's writes. */
+    private void startAfresh(StateException damage) {
+        if (isExactlyOnce) {
+            throw damage;
+        }
+        LOG.warn("{} starts afresh, so repeats of earlier changes will pass: {}", label, damage.getMessage());
+        clearCache();
+        pairs.deleteAll();
+    }
+
+    /**
+     * An application's exception handler may skip a record that was never judged. So after one failure every call
+     * fails, the flush too, and the task cannot commit its offsets.
+     */
+    private boolean stoppingOnFailure(BooleanSupplier work) {
+        if (failure instanceof StreamsException actedOnByType) {
+            throw actedOnByType;
+        } else if (failure != null) {
+            throw new StreamsException(label + " has failed, and going on could lose a change", failure);
+        }
+        try {
+            return work.getAsBoolean();
+        } catch (Exception cause) {
+            failure = cause;
+            throw cause;
+        }
+    }
+
+    private Optional<Long> number(String name) {
+        return settings.named(name).map(text -> Long.valueOf(text.replace("_", "")));
+    }
+
+    @Override
+    public String name() {
+        return pairs.store().name();
+    }
+
+    @Override
+    public void commit(Map<TopicPartition, Long> changelogOffsets) {
+        pairs.store().commit(changelogOffsets);
+    }
+
+    @Override
+    public boolean persistent() {
+        return false;
+    }
+
+    @Override
+    public boolean isOpen() {
+        return pairs.store().isOpen();
+    }
+
+    @Override
+    public Position getPosition() {
+        return pairs.store().getPosition();
+    }
+
+    @Override
+    public boolean setFlushListener(CacheFlushListener<Void, Void> listener, boolean sendOldValues) {
+        return false;
+    }
+}

@@ -1,0 +1,2 @@
+/** A filter for Kafka Streams. Start with {@link floodmark.streams.StreamsFilter}. */
+package floodmark.streams;
