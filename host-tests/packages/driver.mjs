@@ -3,6 +3,7 @@
 
 import { createReadStream, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { Session } from "node:inspector/promises";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 
@@ -21,14 +22,17 @@ const print = promisify(process.stdout.write.bind(process.stdout));
 async function load(path) {
   const bytes = (/** @type {string} */ column) => (column === "-" ? null : Buffer.from(column, "base64"));
   const number = (/** @type {string} */ column) => (column === "" ? null : Number(column));
+  /** A name is kept once, as a Kafka client does, and not as a slice that holds on to its line. @type {Map<string, string>} */
+  const names = new Map();
+  const name = (/** @type {string} */ column) => names.get(column) ?? (names.set(column, column), column);
   const records = [];
   for await (const line of createInterface({ input: createReadStream(path) })) {
     const [topic, partition, offset, timestamp, key, value, ...rest] = line.split("\t");
     /** @type {[string, Buffer | null][]} */
     const headers = [];
-    for (let at = 0; at < rest.length; at += 2) headers.push([rest[at], bytes(rest[at + 1])]);
+    for (let at = 0; at < rest.length; at += 2) headers.push([name(rest[at]), bytes(rest[at + 1])]);
     records.push({
-      topic,
+      topic: name(topic),
       partition: number(partition),
       offset: offset === "" ? null : BigInt(offset),
       timestamp: number(timestamp),
@@ -66,9 +70,18 @@ async function openFilter(state, settings, schemasDirectory) {
   return new Filter(state, options);
 }
 
+/** Finishes the collection that loading and opening have begun, so that neither side is timed with it. */
+async function settleHeap() {
+  const session = new Session();
+  session.connect();
+  await session.post("HeapProfiler.collectGarbage");
+  session.disconnect();
+}
+
 /** Times `pass`, which says how many of a batch passed. @param {Loaded[]} records @param {(batch: Loaded[]) => number} pass */
-function measure(records, pass) {
+async function measure(records, pass) {
   const batches = batchesOf(records);
+  await settleHeap();
   const [cpuBefore, wallBefore] = [process.cpuUsage(), performance.now()];
   const passed = batches.reduce((count, batch) => count + pass(batch), 0);
   const { user, system } = process.cpuUsage(cpuBefore);
@@ -76,8 +89,8 @@ function measure(records, pass) {
 }
 
 /** @param {Loaded[]} records @param {Filter} filter */
-function measureFilter(records, filter) {
-  const figures = measure(records, (batch) => {
+async function measureFilter(records, filter) {
+  const figures = await measure(records, (batch) => {
     const passed = filter.passing(batch);
     filter.commit();
     return passed.length;
@@ -128,14 +141,14 @@ const commands = {
 
   async time(path, state, ...settings) {
     const records = await load(path);
-    measureFilter(records.slice(0, WARM_UP_RECORDS), await openFilter(`${state}.warm`, settings));
-    await print(measureFilter(records, await openFilter(state, settings)));
+    await measureFilter(records.slice(0, WARM_UP_RECORDS), await openFilter(`${state}.warm`, settings));
+    await print(await measureFilter(records, await openFilter(state, settings)));
   },
 
   async plain(path) {
     const records = await load(path);
-    measurePlain(records.slice(0, WARM_UP_RECORDS));
-    await print(measurePlain(records));
+    await measurePlain(records.slice(0, WARM_UP_RECORDS));
+    await print(await measurePlain(records));
   },
 
   async open(state, ...settings) {

@@ -14,10 +14,15 @@ const FIELDS = ["key", "topic", "partition", "offset", "timestamp", "headers"];
 const OPERATIONS = ["write", "delete", "truncate"];
 const NO_HEADERS: Header[] = [];
 
-export function checkRecords(records: readonly AnyRecord[], origin: Origin = {}): WitRecord[] {
+/** Checks each record, and returns what `use` makes of it. */
+export function checkRecords<T>(
+  records: readonly AnyRecord[],
+  origin: Origin = {},
+  use: (record: WitRecord) => T,
+): T[] {
   const { topic, partition } = check.object(origin, "the origin");
   const defaults = { topic, partition };
-  return check.list(records, "records", (record) => checkRecord(record, defaults));
+  return check.list(records, "records", (record) => use(checkRecord(record, defaults)));
 }
 
 export function checkDecoded(change: DecodedChange): WitChange {

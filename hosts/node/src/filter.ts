@@ -66,12 +66,15 @@ export class Filter {
 
   /** Gives a verdict for each record. Each partition's records must come in order. */
   judge(records: readonly AnyRecord[], origin?: Origin): Verdicts {
-    const checked = checkRecords(records, origin);
-    const reasons = new Uint8Array(checked.length);
+    const count = this.#session.run(() => {
+      this.#packer.begin(Array.isArray(records) ? records.length : 0);
+      return checkRecords(records, origin, (record) => this.#packer.add(record)).length;
+    });
+    const reasons = new Uint8Array(count);
     const originals: wit.Original[] = [];
     this.#judge((instance, filter) => {
-      answerAll(instance, this.#schemas, checked.length, (first, end) => {
-        const [data, index] = this.#packer.pack(checked, first, end);
+      answerAll(instance, this.#schemas, count, (first, end) => {
+        const [data, index] = this.#packer.piece(first, end);
         const verdicts = instance.call(() => filter.judgePacked(data, index));
         reasons.set(verdicts.reasons, first);
         for (const original of verdicts.originals) originals.push(original);

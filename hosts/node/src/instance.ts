@@ -4,6 +4,7 @@ import { type ImportObject, type Root, instantiate } from "../generated/floodmar
 import type { Error as WitError } from "../generated/interfaces/floodmark-cdc-types.js";
 import { coreModule } from "./core-module.js";
 import { ConflictError, InvalidError, StateError, StoreError, TrapError } from "./errors.js";
+import { Headroom } from "./headroom.js";
 import { StoreImports } from "./store-imports.js";
 import type { Store } from "./store.js";
 
@@ -25,14 +26,16 @@ export class Instance {
   readonly #exports: Root;
   readonly #imports: StoreImports;
   readonly #memoryLimitBytes: number;
+  readonly #headroom: Headroom;
   #trap?: TrapError;
 
   constructor(store: Store, memoryLimitBytes = DEFAULT_MEMORY_LIMIT_BYTES) {
     this.#imports = new StoreImports(store);
     this.#memoryLimitBytes = memoryLimitBytes;
+    this.#headroom = new Headroom(memoryLimitBytes);
     // jco's types put a version in the name, and its code does not.
     const imports = { "floodmark:cdc/store": this.#imports } as unknown as ImportObject;
-    this.#exports = instantiate((file) => coreModule(file, memoryLimitBytes), imports, undefined, {
+    this.#exports = instantiate((file) => coreModule(file, memoryLimitBytes), imports, this.#headroom.instantiateCore, {
       shim: { globals: { WebAssembly: WITH_PROMISING } },
     });
   }
@@ -48,6 +51,7 @@ export class Instance {
     let result: T;
     try {
       result = exported(this.#exports);
+      this.#headroom.restore();
     } catch (thrown) {
       const [error, failure] = [this.#translate(thrown), this.#imports.takeFailure()];
       throw failure ? failure.error : error;

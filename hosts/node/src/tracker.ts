@@ -31,7 +31,7 @@ export class Tracker {
 
   /** Returns for each record what is left to recompute, which may be no partitions. */
   judge(records: readonly AnyRecord[], origin?: Origin): Reading[] {
-    const checked = checkRecords(records, origin);
+    const checked = checkRecords(records, origin, (record) => record);
     return this.#session.judge((instance, tracker) => {
       const readings: Reading[] = [];
       answerAll(instance, this.#schemas, checked.length, (first, end) => {

@@ -37,7 +37,7 @@ export class View {
 
   /** Reads Debezium's records, taking their partitions from `columns`, such as `region` or `day(created_at)`. */
   read(columns: readonly string[], records: readonly AnyRecord[], origin?: Origin): Reading[] {
-    const [names, checked] = [check.texts(columns, "columns"), checkRecords(records, origin)];
+    const [names, checked] = [check.texts(columns, "columns"), checkRecords(records, origin, (record) => record)];
     return this.#session.run((instance) => {
       const readings: Reading[] = [];
       answerAll(instance, this.#schemas, checked.length, (first, end) => {
