@@ -17,6 +17,7 @@ import java.util.Base64;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -133,8 +134,9 @@ final class Driver {
         batches(records.subList(0, Math.min(WARM_UP, records.size()))).forEach(start.apply(".warm")::apply);
         List<List<BrokerRecord>> work = batches(records);
         UnaryOperator<List<BrokerRecord>> passing = start.apply("");
-        // The collector's work on the loaded records belongs to the loading.
+        // The collector's work on the loaded records belongs to the loading, and it goes on in the background.
         System.gc();
+        LockSupport.parkNanos(Duration.ofSeconds(1).toNanos());
         Duration cpu = cpuTime();
         long wall = System.nanoTime();
         long passed = 0;

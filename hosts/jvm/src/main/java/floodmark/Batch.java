@@ -10,10 +10,14 @@ import java.util.List;
 final class Batch {
     private static final VarHandle INTS = MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
     private static final int WORDS_PER_RECORD = 13;
+    private static final int KEPT_NAMES = 16;
     private static final int KEPT_BYTES = 16 << 20;
     /** The component has to hold the batch in its own memory too. */
     private static final int MAX_BYTES = 512 << 20;
 
+    /** A record's headers mostly have the names of the one before it. */
+    private final String[] names = new String[KEPT_NAMES];
+    private final byte[][] encodedNames = new byte[KEPT_NAMES][];
     private byte[] data = {};
     private int[] index = {};
     private int dataLength;
@@ -60,14 +64,23 @@ final class Batch {
         index[at + 6] = dataLength;
         List<Header> headers = record.headers();
         for (int number = 0; number < headers.size(); number++) {
-            appendWithLength(Encoder.utf8(headers.get(number).name()));
-            appendWithLength(headers.get(number).value());
+            Header header = headers.get(number);
+            appendWithLength(encodeName(number % KEPT_NAMES, header.name()));
+            appendWithLength(header.value());
         }
         index[at + 7] = dataLength - index[at + 6];
         putHalves(at + 8, record.offset().orElse(Long.MIN_VALUE));
         putHalves(at + 10, record.timestampMs().orElse(Long.MIN_VALUE));
         index[at + 12] = record.partition().orElse(-1);
         indexLength += WORDS_PER_RECORD;
+    }
+
+    private byte[] encodeName(int place, String name) {
+        if (!name.equals(names[place])) {
+            encodedNames[place] = Encoder.utf8(name);
+            names[place] = name;
+        }
+        return encodedNames[place];
     }
 
     private void putHalves(int at, long number) {

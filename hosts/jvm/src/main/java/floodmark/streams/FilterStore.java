@@ -3,8 +3,10 @@ package floodmark.streams;
 import floodmark.BrokerRecord;
 import floodmark.Filter;
 import floodmark.InvalidException;
+import floodmark.PartitionStatus;
 import floodmark.Schemas;
 import floodmark.Settings;
+import floodmark.State;
 import floodmark.StateException;
 import java.util.List;
 import java.util.Map;
@@ -12,6 +14,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.streams.StreamsConfig;
 import org.apache.kafka.streams.errors.StreamsException;
@@ -43,6 +46,9 @@ final class FilterStore implements StateStore, CachedStateStore<Void, Void> {
     private Filter filter;
     private int sharers;
     private int uncommittedRecords;
+    /** The last offset in the restored pairs, of each topic that has had no record since. Null until it is read. */
+    private Map<String, Long> restoredOffsets;
+    private boolean doubtsGaps;
     private Exception failure;
 
     FilterStore(String name, Settings settings, Schemas schemas) {
@@ -95,11 +101,8 @@ final class FilterStore implements StateStore, CachedStateStore<Void, Void> {
 
     @Override
     public void clearCache() {
-        if (filter != null) {
-            filter.close();
-        }
-        filter = null;
-        uncommittedRecords = 0;
+        closeFilter();
+        restoredOffsets = null;
     }
 
     @Override
@@ -115,14 +118,35 @@ final class FilterStore implements StateStore, CachedStateStore<Void, Void> {
     }
 
     private boolean judge(BrokerRecord record) {
+        if (!isExactlyOnce && resumesAfterGap(record) && !doubtsGaps) {
+            commitFilter();
+            closeFilter();
+            doubtsGaps = true;
+        }
         if (filter == null) {
             sharers = OPEN_STORES.size();
             long history = number("history").orElse(pairs.defaultHistory());
             Settings share = settings.withWindow(Math.max(1, settings.window() / sharers));
-            filter = Filter.open(pairs, share.withHistory(history / sharers), schemas);
+            share = share.withHistory(history / sharers);
+            filter = Filter.open(pairs, doubtsGaps ? share.withGapsHideRecords(true) : share, schemas);
         }
         uncommittedRecords++;
         return filter.judge(List.of(record)).passes(0);
+    }
+
+    /**
+     * Without transactions, a task's former owner can write its old state over the new, which then lacks records that
+     * have passed. Gaps count only until the next commit, since a source's transactions leave harmless ones.
+     */
+    private boolean resumesAfterGap(BrokerRecord record) {
+        if (restoredOffsets == null) {
+            try (State state = State.open(pairs)) {
+                restoredOffsets = state.status(settings.stream()).stream()
+                        .collect(Collectors.toMap(PartitionStatus::topic, it -> it.lastOffset().orElse(-1)));
+            }
+        }
+        Long last = restoredOffsets.remove(record.topic());
+        return last != null && record.offset().orElseThrow() > last + 1;
     }
 
     private void commitFilter() {
@@ -131,12 +155,21 @@ final class FilterStore implements StateStore, CachedStateStore<Void, Void> {
             filter.takeNotices().forEach(notice -> LOG.warn("{}: {}", label, notice.message()));
             uncommittedRecords = 0;
         }
-        if (sharers != OPEN_STORES.size()) {
-            clearCache();
+        if (doubtsGaps || sharers != OPEN_STORES.size()) {
+            closeFilter();
         }
     }
 
-    /** Without transactions, a task's former owner can still write to the changelog, among the new one's writes. */
+    private void closeFilter() {
+        if (filter != null) {
+            filter.close();
+        }
+        filter = null;
+        uncommittedRecords = 0;
+        doubtsGaps = false;
+    }
+
+    /** The former owner's writes can also fall among the new one's, and leave no state that is whole. */
     private void startAfresh(StateException damage) {
         if (isExactlyOnce) {
             throw damage;
