@@ -19,6 +19,7 @@ FOR_BROKERS := --locked --target $(WASM) --target-dir $(CURDIR)/target/modules
 FOR_FLUVIO_ENGINE := --locked --manifest-path host-tests/fluvio/Cargo.toml --target-dir $(CURDIR)/target/fluvio-tests
 LIVE_PYTHON := PYTHONPATH=host-tests "$(FLOODMARK_PYTHON)"
 PYTEST := $(LIVE_PYTHON) -m pytest -p no:cacheprovider -v --tb=short
+MAVEN := mvn -B --no-transfer-progress -f hosts/jvm/pom.xml
 NEED := tools/scripts/need
 
 .DEFAULT_GOAL := build
@@ -36,8 +37,31 @@ clean:
 
 build: dist/floodmark dist/floodmark.wasm dist/floodmark-keyvalue.wasm dist/floodmark-redpanda.wasm dist/floodmark-fluvio.wasm ## Put the program and the modules in dist/
 
-dist: build need-jq ## Pack the program, modules, WIT, completions, manual pages and licences into dist/
+dist: build packages need-jq ## Also put the packages there, and an archive with the program, modules, manual and examples
 	tools/scripts/package
+
+packages: wheel npm-package jar ## Put the wheel, the npm package and the jar in dist/
+
+carried: dist/floodmark.wasm need-jq
+	mkdir -p target/carried
+	cp dist/floodmark.wasm target/carried
+	tools/scripts/third-party-licences component Cargo.toml > target/carried/LICENSE-THIRD-PARTY
+
+wheel: carried need-python
+	FLOODMARK_CARRIED=target/carried "$(FLOODMARK_PYTHON)" -m hatchling build --target wheel --directory dist
+
+npm-package: carried need-node
+	cp target/carried/LICENSE-THIRD-PARTY hosts/node
+	cd hosts/node && { test node_modules -nt package-lock.json || npm ci --silent; }
+	cd hosts/node && npm run --silent build && npm pack --silent --pack-destination ../../dist
+
+jar: programs need-jq need-java
+	hosts/jvm/build
+
+# For `pip install` from the source, which needs neither wasmtime nor the program.
+component-alone: toolchain
+	mkdir -p target/alone/carried
+	cargo run --locked --target-dir target/alone --package floodmark-builder -- component target/alone/component target/alone/carried/floodmark.wasm
 
 programs: toolchain
 	cargo build $(RELEASE) --bin floodmark --bin floodmark-builder --bin floodmark-example
@@ -81,7 +105,7 @@ demo-live: dist/floodmark need-live ## Start PostgreSQL, Debezium, Kafka and two
 test: build ## Run the tests that need only Rust
 	cargo test $(RELEASE) --no-fail-fast
 
-test-all: test test-fluvio test-archive test-redis test-examples test-page test-live ## Also fetch and start Redis, Kafka, Debezium, Fluvio's engine, Chromium, Python and Node
+test-all: test test-fluvio test-archive test-redis test-example test-packages test-page test-live ## Also fetch and start Redis, Kafka, Debezium, Fluvio's engine, Chromium, Python, Node and Java
 
 test-fluvio: dist/floodmark-fluvio.wasm ## Run the SmartModule in Fluvio's own engine
 	cargo test $(FOR_FLUVIO_ENGINE) --no-fail-fast
@@ -89,14 +113,28 @@ test-fluvio: dist/floodmark-fluvio.wasm ## Run the SmartModule in Fluvio's own e
 test-archive: build need-jq
 	tools/scripts/check-install archive
 
-test-install: toolchain ## Check `cargo install --git` of the last commit; it compiles everything again
+test-install: toolchain ## Check `pip install` and `cargo install` of the last commit from git; they compile everything again
+	tools/scripts/check-install pip
 	tools/scripts/check-install cargo
 
 test-redis: toolchain need-redis
 	cargo test $(RELEASE) --test redis_store --test cli -- --ignored
 
-test-examples: build node-example need-python
+test-example: build
 	cargo test $(RELEASE) --test examples -- --ignored
+
+test-packages: packages install-wheel need-live ## Test each package, and compare it with the program once it is installed elsewhere
+	$(PYTEST) hosts/python/tests
+	cd hosts/node && npm test --silent
+	$(MAVEN) test
+	$(PYTEST) host-tests/packages
+
+test-engines: jar install-wheel need-live ## Kill the Python consumer, Kafka Streams and Flink on a real Kafka; not in CI
+	host-tests/live/fetch streams flink
+	$(PYTEST) host-tests/live/engines $(LIVE)
+
+install-wheel: wheel
+	"$(PYTHON_BIN)/pip" install -q --disable-pip-version-check --force-reinstall --no-deps dist/floodmark-*.whl
 
 test-page: dist/floodmark need-python need-chromium ## Open the audit's page in Chromium, and leave pictures of it in target/pages/
 	$(PYTEST) host-tests/page
@@ -136,9 +174,6 @@ broken-relay: dist/floodmark
 relay-fixture: dist/floodmark need-live
 	$(LIVE_PYTHON) -m live.fixture
 
-node-example: dist/floodmark.wasm need-node
-	cd examples/node && { test node_modules -nt package-lock.json || npm ci --silent; } && npm run --silent build
-
 # SOAK=--help lists the flags, such as SOAK='--seconds 3600'.
 SOAK ?= --seeds 1000000
 soak: toolchain ## Run the simulator on a million seeds
@@ -157,7 +192,7 @@ mutants: toolchain ## Check that the tests notice each small change to the rules
 
 # Linters
 
-lint: lint-rust lint-brokers lint-fuzz lint-features lint-licences lint-python lint-node lint-shell ## Run the formatters' checks, the linters and the type checker
+lint: lint-rust lint-brokers lint-fuzz lint-features lint-licences lint-python lint-node lint-java lint-shell ## Run the formatters' checks, the linters and the type checker
 
 lint-rust: toolchain
 	cargo fmt --all --check
@@ -187,11 +222,16 @@ lint-licences: toolchain
 lint-python: need-python
 	"$(PYTHON_BIN)/ruff" format --check
 	"$(PYTHON_BIN)/ruff" check
-	"$(PYTHON_BIN)/mypy" --strict examples/python tools/bench/peers
-	"$(PYTHON_BIN)/mypy" --strict --implicit-reexport --untyped-calls-exclude confluent_kafka --exclude '/(tests|slow)/' host-tests/live
+	"$(PYTHON_BIN)/mypy" --strict hosts/python/src hosts/python/build_hook.py examples/python tools/bench/peers
+	MYPYPATH=hosts/python/src "$(PYTHON_BIN)/mypy" --strict --implicit-reexport --untyped-calls-exclude confluent_kafka \
+	  --exclude '/(tests|slow)/|/test_|conftest' host-tests/live host-tests/packages
 
-lint-node: node-example
-	cd examples/node && npm run --silent lint
+lint-node: npm-package
+	cd hosts/node && npm run --silent lint
+
+# javac's own warnings are errors in each build.
+lint-java: need-java
+	$(MAVEN) -q checkstyle:check
 
 lint-shell: need-shellcheck
 	git grep -lE '^#!/usr/bin/env bash' | xargs shellcheck
@@ -203,12 +243,17 @@ lint-deploy: dist/floodmark ## Check the alert rules with promtool, and the unit
 
 # Benchmarks
 
-bench: build bench-program bench-brokers bench-relay ## Time floodmark beside its peers
+bench: build bench-program bench-packages bench-brokers bench-relay ## Time floodmark beside its peers
 
 # BENCH takes the benchmark's flags, such as BENCH="--records 100000 forms".
 bench-program: dist/floodmark need-python need-redis need-jq
 	cargo build $(RELEASE) --bin floodmark-bench --bin native-peer
 	target/release/floodmark-bench $(BENCH)
+
+# BENCH takes its flags too, such as BENCH="--language node".
+bench-packages: packages need-live ## Time each package beside its language's JSON parser and set
+	cargo build $(RELEASE) --bin floodmark-bench
+	$(LIVE_PYTHON) -m packages.bench $(BENCH)
 
 bench-brokers: dist/floodmark-fluvio.wasm ## Time both modules beside the identity, and check the transform's memory
 	cargo build $(RELEASE) --example redpanda-bench
@@ -241,6 +286,10 @@ need-jq:
 
 need-node:
 	@$(NEED) npm nodejs npm
+
+need-java:
+	@$(NEED) javac openjdk default-jdk-headless
+	@$(NEED) mvn maven maven
 
 need-shellcheck:
 	@$(NEED) shellcheck shellcheck shellcheck

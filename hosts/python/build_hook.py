@@ -1,4 +1,4 @@
-"""Puts the component into the wheel: the file that FLOODMARK_COMPONENT names, or else one built with Rust."""
+"""Puts the component into the wheel. Unless FLOODMARK_CARRIED names a directory that has it, it is built with Rust."""
 
 import os
 import subprocess
@@ -10,7 +10,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 class ComponentHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        if not (component := os.environ.get("FLOODMARK_COMPONENT")):
+        if not (carried := os.environ.get("FLOODMARK_CARRIED")):
             subprocess.run(["make", "component-alone"], cwd=self.root, check=True)
-            component = "target/alone/floodmark.wasm"
-        build_data["force_include"][str(Path(self.root, component))] = "floodmark/floodmark.wasm"
+            carried = "target/alone/carried"
+        build_data["force_include"][str(Path(self.root, carried))] = "floodmark"

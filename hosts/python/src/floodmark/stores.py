@@ -1,6 +1,7 @@
 """Where state is kept. `wit/store.wit` is the contract."""
 
 import bisect
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -44,6 +45,7 @@ class MemoryStore(Store):
 
     def __init__(self) -> None:
         self._values: dict[bytes, bytes] = {}
+        # After Ctrl-C inside a write, it may have a key that has no value.
         self._order: list[bytes] = []
         self._writers: dict[str, str] = {}
 
@@ -51,17 +53,19 @@ class MemoryStore(Store):
         return [self._values.get(key) for key in keys]
 
     def scan(self, prefix: bytes, start: bytes, limit: int) -> Sequence[tuple[bytes, bytes]]:
-        first = bisect.bisect_left(self._order, max(prefix, start))
-        return [(key, self._values[key]) for key in self._order[first : first + limit] if key.startswith(prefix)]
+        places = range(bisect.bisect_left(self._order, max(prefix, start)), len(self._order))
+        keys = itertools.takewhile(lambda key: key.startswith(prefix), map(self._order.__getitem__, places))
+        return list(itertools.islice(((key, self._values[key]) for key in keys if key in self._values), limit))
 
     def write(self, batch: Sequence[tuple[bytes, bytes | None]]) -> None:
         for key, value in batch:
-            if value is not None:
-                if key not in self._values:
-                    bisect.insort(self._order, key)
+            place = slice(bisect.bisect_left(self._order, key), bisect.bisect_right(self._order, key))
+            if value is None:
+                self._values.pop(key, None)
+                del self._order[place]
+            else:
+                self._order[place] = [key]
                 self._values[key] = value
-            elif self._values.pop(key, None) is not None:
-                del self._order[bisect.bisect_left(self._order, key)]
 
     def claim(self, name: str, writer: str) -> None:
         self._writers[name] = writer
