@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psycopg
@@ -165,20 +165,18 @@ def test_with_one_file_a_restart_inside_a_replay_repeats_nothing(copy):
 def test_a_batch_that_fails_comes_again(copy, protocol):
     copy.write_new()
     settings = {"bootstrap.servers": copy.kafka.address, "group.id": copy.topic, "group.protocol": protocol}
-    written, failures = [], itertools.cycle([False, True])
+    written, attempts = [], itertools.count()
     with floodmark.kafka.Consumer(settings, [copy.topic], floodmark.MemoryStore()) as consumer:
 
         def step():
-            with (
-                pytest.raises(OSError) if (fails := next(failures)) else ExitStack(),
-                consumer.batch(300, 0.2) as batch,
-            ):
-                if fails:
-                    raise OSError
+            with suppress(BlockingIOError), consumer.batch(300, 0.2) as batch:
+                if batch and next(attempts) % 2:
+                    raise BlockingIOError
                 written.extend((it.partition(), it.offset()) for it in batch)
             return copy.kafka.has_read(copy.topic, copy.topic)
 
         wait_for("all the batches", step)
+    assert next(attempts) > 4
     assert sorted(written) == sorted(copy.originals)
 
 
