@@ -15,7 +15,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
-import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.streams.StreamsConfig;
 import org.apache.kafka.streams.errors.StreamsException;
 import org.apache.kafka.streams.processor.StateStore;
@@ -206,9 +205,10 @@ final class FilterStore implements StateStore, CachedStateStore<Void, Void> {
         return pairs.store().name();
     }
 
+    /** Nothing is on a disk. Streams needs this method before 4.3. */
     @Override
-    public void commit(Map<TopicPartition, Long> changelogOffsets) {
-        pairs.store().commit(changelogOffsets);
+    @SuppressWarnings("deprecation")
+    public void flush() {
     }
 
     @Override
