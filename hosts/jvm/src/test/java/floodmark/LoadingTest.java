@@ -12,6 +12,7 @@ import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.FutureTask;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -66,7 +67,10 @@ class LoadingTest {
 
     @Test
     void theJvmsOwnSignalsStillWorkAfterLoadersHaveComeAndGone() throws Exception {
-        WeakReference<ClassLoader> loader = useTwoLoadersAtOnce();
+        // A thread that has used a library keeps it loaded, so this one must end.
+        FutureTask<WeakReference<ClassLoader>> use = new FutureTask<>(this::useTwoLoadersAtOnce);
+        new Thread(use).start();
+        WeakReference<ClassLoader> loader = use.get();
         collectUntil(() -> loader.refersTo(null));
         // The JVM unloads a loader's libraries on another thread, some time later.
         for (int round = 0; round < 20; round++) {
