@@ -19,7 +19,6 @@ FOR_BROKERS := --locked --target $(WASM) --target-dir $(CURDIR)/target/modules
 FOR_FLUVIO_ENGINE := --locked --manifest-path host-tests/fluvio/Cargo.toml --target-dir $(CURDIR)/target/fluvio-tests
 LIVE_PYTHON := PYTHONPATH=host-tests "$(FLOODMARK_PYTHON)"
 PYTEST := $(LIVE_PYTHON) -m pytest -p no:cacheprovider -v --tb=short
-MAVEN := mvn -B --no-transfer-progress -f hosts/jvm/pom.xml
 NEED := tools/scripts/need
 
 .DEFAULT_GOAL := build
@@ -126,7 +125,7 @@ test-example: build
 test-packages: packages install-wheel need-live ## Test each package, and compare it with the program once it is installed elsewhere
 	$(PYTEST) hosts/python/tests
 	cd hosts/node && npm test --silent
-	$(MAVEN) test
+	mvn -B --no-transfer-progress -f hosts/jvm/pom.xml test
 	$(PYTEST) host-tests/packages
 
 test-engines: jar install-wheel need-live ## Kill the Python consumer, Kafka Streams and Flink on a real Kafka; not in CI
@@ -229,9 +228,8 @@ lint-python: need-python
 lint-node: npm-package
 	cd hosts/node && npm run --silent lint
 
-# javac's own warnings are errors in each build.
 lint-java: need-java
-	$(MAVEN) -q checkstyle:check
+	hosts/jvm/lint
 
 lint-shell: need-shellcheck
 	git grep -lE '^#!/usr/bin/env bash' | xargs shellcheck
