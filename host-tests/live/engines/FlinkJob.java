@@ -6,6 +6,7 @@ import java.io.Reader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Properties;
+import java.util.concurrent.ExecutionException;
 import java.util.stream.StreamSupport;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
@@ -47,10 +48,20 @@ final class FlinkJob {
         System.out.println("all tasks run");
         while (true) {
             if (Files.exists(REQUEST)) {
-                System.out.println("checkpoint at " + cluster.triggerCheckpoint(job).get());
-                Files.delete(REQUEST);
+                tryCheckpoint(cluster, job);
             }
             Thread.sleep(20);
+        }
+    }
+
+    /** Flink may decline one, as while a task is still reading restored records. The request then stays. */
+    private static void tryCheckpoint(MiniCluster cluster, JobID job) throws Exception {
+        try {
+            System.out.println("checkpoint at " + cluster.triggerCheckpoint(job).get());
+            Files.delete(REQUEST);
+        } catch (ExecutionException declined) {
+            System.out.println("declined: " + declined.getMessage());
+            Thread.sleep(500);
         }
     }
 

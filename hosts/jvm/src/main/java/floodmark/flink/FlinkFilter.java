@@ -59,7 +59,7 @@ public final class FlinkFilter {
     public SingleOutputStreamOperator<BrokerRecord> apply(DataStream<BrokerRecord> records) {
         records.getTransformation().getTransitivePredecessors().forEach(this::refuseIfShuffle);
         KeyedStream<BrokerRecord, String> keyed = records.keyBy(PartitionKeys::of, Types.STRING);
-        // After a rescale, the records in an unaligned checkpoint and their partition's later ones have two senders.
+        // Then no checkpoint holds unjudged records, whose order would rest on how a rescale deals them out.
         ((PartitionTransformation<?>) keyed.getTransformation()).getPartitioner().disableUnalignedCheckpoints();
         return keyed.transform(name, BrokerRecordType.INSTANCE, operator()).uid(name);
     }
