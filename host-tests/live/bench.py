@@ -94,7 +94,9 @@ def main() -> None:
             with Group(kafka, Path(home), "history") as group:
                 measure_history(group, given.history_changes)
     none, window = map(statistics.median, speeds.values())
-    print(f"medians: none {none:,.0f} records/s, window {window:,.0f} records/s, which is {window / none:.0%}")
+    shares = [window / none for none, window in zip(*speeds.values(), strict=True)]
+    print(f"medians: none {none:,.0f} records/s, window {window:,.0f} records/s")
+    print(f"window over none: {statistics.median(shares):.0%} ({min(shares):.0%} to {max(shares):.0%})")
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def one_round(package: Package, form: str, records: Path) -> tuple[float, float,
 
 
 def spread(figures: list[float]) -> str:
-    return f"{statistics.median(figures):.2f} ({min(figures):.2f} to {max(figures):.2f})"
+    return f"{statistics.median(figures):.2f} ({min(figures):.2f}–{max(figures):.2f})"
 
 
 def main() -> None:

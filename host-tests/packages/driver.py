@@ -1,6 +1,7 @@
 """Drives the installed Python package, as driver.mjs and Driver.java do theirs. README.md has the commands."""
 
 import base64
+import gc
 import sys
 import time
 from collections.abc import Callable
@@ -60,6 +61,8 @@ def measure(records: list[Any], start: Callable[[str], Callable[[list[Any]], lis
     for _ in map(start(".warm"), batches(records[:WARM_UP])):
         pass
     work, passing = batches(records), start("")
+    # The collector's work on the loaded records belongs to the loading.
+    gc.collect()
     cpu, wall = time.process_time(), time.perf_counter()
     passed = sum(len(passing(batch)) for batch in work)
     print(passed, time.process_time() - cpu, time.perf_counter() - wall)

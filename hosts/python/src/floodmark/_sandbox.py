@@ -96,7 +96,8 @@ class Sandbox:
         if not function.answer or function.answer.slots == 1:
             return address
         answer = function.answer.load(self.view(self.exports["memory"]), address & 0xFFFF_FFFF)
-        if free := self.exports.get(f"cabi_post_{function.export}"):
+        holds_nothing = function.can_fail and answer == (0, None)
+        if not holds_nothing and (free := self.exports.get(f"cabi_post_{function.export}")):
             free(self.wasm, address)
         return answer
 

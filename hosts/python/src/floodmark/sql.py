@@ -177,6 +177,8 @@ def _open_alone(path: str) -> sqlite3.Connection:
             raise sqlite3.DatabaseError("it is another program's database; to share it, pass a connection")
         with contextlib.suppress(PermissionError):
             os.chmod(path, 0o600)
-        file.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; BEGIN EXCLUSIVE; COMMIT")
+        file.executescript(
+            "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; BEGIN EXCLUSIVE; COMMIT"
+        )
         on_failure.pop_all()
     return file
