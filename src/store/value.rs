@@ -1,5 +1,7 @@
 //! A stored value: the format version, postcard, and a checksum of both and of the key.
 
+use std::cell::Cell;
+
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -18,9 +20,17 @@ impl Serialize for Bytes<'_> {
 
 /// Returns the step that stores `value` at `key`.
 pub fn put(key: Vec<u8>, value: &impl Serialize) -> Write {
-    let mut bytes = postcard::to_extend(value, vec![FORMAT_VERSION])
+    thread_local! {
+        /// A value that grew in place would be copied each time that it doubled, and keep the slack.
+        static SCRATCH: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+    }
+    let mut scratch = SCRATCH.take();
+    scratch.push(FORMAT_VERSION);
+    let mut scratch = postcard::to_extend(value, scratch)
         .expect("postcard refuses only sequences of unknown length, and the state has none");
-    bytes.extend(checksum(&key, &bytes));
+    let bytes = [&scratch[..], &checksum(&key, &scratch)].concat();
+    scratch.clear();
+    SCRATCH.set(scratch);
     (key, Some(bytes))
 }
 

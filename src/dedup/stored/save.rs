@@ -17,7 +17,10 @@ use crate::store::{self, Space, StateError, Store, Write, value};
 const MAX_CHUNK_ENTRIES: usize = 1_320;
 
 /// A last chunk with fewer entries is rewritten with the new ones, so that small commits leave few keys.
-const MIN_CHUNK_ENTRIES: usize = 64;
+const MIN_CHUNK_ENTRIES: usize = 32;
+
+/// The short chunks of this many are in memory at a time.
+const PARTITIONS_PER_READ: usize = 256;
 
 pub fn save(mut shelf: Shelf<'_>, memory: &mut Memory, bookmark: Option<&[u8]>) -> Result<(), StateError> {
     let mut retired = shelf.take_retired();
@@ -26,7 +29,7 @@ pub fn save(mut shelf: Shelf<'_>, memory: &mut Memory, bookmark: Option<&[u8]>) 
         retired.extend(journal.forgotten.drain(..).map(|key| (key, None)));
         return if retired.is_empty() { Ok(()) } else { Ok(store.write(retired)?) };
     }
-    let dirty = std::mem::take(&mut memory.partitions.dirty);
+    let mut dirty = std::mem::take(&mut memory.partitions.dirty);
     let (partitions, past) = (&mut memory.partitions.all, &mut memory.past);
     journal.saved.resize_with(partitions.len(), Saved::default);
     let (clock, identity) = (memory.window.clock(), journal.identities.first());
@@ -62,18 +65,22 @@ pub fn save(mut shelf: Shelf<'_>, memory: &mut Memory, bookmark: Option<&[u8]>) 
             unsaved.entry(entry.partition()).or_default().push(v1::freeze_entry(entry));
         }
     }
-    let growing: Vec<usize> = dirty.iter().copied().filter(|it| unsaved.contains_key(it)).collect();
-    let mut tails = take_short_tails(store, &settings.stream, partitions, &mut journal.saved, &growing)?;
-    for number in dirty {
-        let (partition, saved) = (&mut partitions[number], &mut journal.saved[number]);
-        let mut entries = tails.remove(&number).unwrap_or_default();
-        entries.extend(unsaved.remove(&number).into_iter().flatten());
-        commit.put_entries(partition, saved, &entries, &past.share(number).addresses);
-        let steps = (&mut commit.puts, &mut commit.deletes);
-        let history = history::save(&settings.stream, past, (number, partition), saved, steps);
-        commit.put_head(partition, saved, history);
-        commit.deletes.extend(ledger::stale_pages(store, settings, partition, &mut saved.trimmed_to)?);
-        partition.is_dirty = false;
+    // In the order of their keys, a store reads each of its pages once.
+    dirty.sort_unstable_by_key(|&number| (partitions[number].naming.topic, partitions[number].number));
+    for dirty in dirty.chunks(PARTITIONS_PER_READ) {
+        let growing: Vec<usize> = dirty.iter().copied().filter(|it| unsaved.contains_key(it)).collect();
+        let mut tails = take_short_tails(store, &settings.stream, partitions, &mut journal.saved, &growing)?;
+        for &number in dirty {
+            let (partition, saved) = (&mut partitions[number], &mut journal.saved[number]);
+            let mut entries = unsaved.remove(&number).unwrap_or_default();
+            entries.splice(..0, tails.remove(&number).unwrap_or_default());
+            commit.put_entries(partition, saved, &entries, &past.share(number).addresses);
+            let steps = (&mut commit.puts, &mut commit.deletes);
+            let history = history::save(&settings.stream, past, (number, partition), saved, steps);
+            commit.put_head(partition, saved, history);
+            commit.deletes.extend(ledger::stale_pages(store, settings, partition, &mut saved.trimmed_to)?);
+            partition.is_dirty = false;
+        }
     }
     journal.unsaved_from = commit.clock;
     // A page that is ahead of its head would have records dropped that the filter has never seen.

@@ -7,7 +7,7 @@ use floodmark::dump::Joiner;
 use floodmark_common::schemas::Schemas;
 use floodmark_common::{report, signals};
 use floodmark_host::Filter;
-use floodmark_host::dedup::{Reason, Settings, Strategy};
+use floodmark_host::dedup::{Counters, Reason, Settings, Strategy};
 
 use super::arguments::Arguments;
 use super::bookmark::Bookmark;
@@ -26,6 +26,8 @@ const PATIENCE: Duration = Duration::from_millis(20);
 
 /// A commit is copied several times on its way to the store, so its size shows in the peak of memory.
 const MAX_UNCOMMITTED: usize = 25_000;
+/// A commit costs much for each partition that it touches. Where it is slow, more records share one.
+const WORK_PER_COMMIT: u32 = 3;
 
 /// Why a commit is made, which decides how long it waits for a pipe's reader.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,6 +64,9 @@ pub struct Session<'a> {
     tracker: Option<Tracker>,
     /// The records that wait for a commit, and since when.
     uncommitted: Option<(usize, Instant)>,
+    last_commit_took: Duration,
+    /// The number of records that the state had judged before this run.
+    earlier_records: u64,
     joiner: Joiner,
     /// The output ends in an export that has not been closed.
     is_in_export: bool,
@@ -103,7 +108,8 @@ impl<'a> Session<'a> {
         let dropped = arguments.dropped.as_deref().map(|path| Output::for_log(path, arguments, &bookmark.files));
         let dropped = dropped.transpose()?;
         // After a reset, a new output gets the known inputs again. An output that holds their records must not.
-        let was_reset = bookmark.records > records_judged(&mut filter)?;
+        let earlier_records = stored_records(&filter.stats()?.counters);
+        let was_reset = bookmark.records > earlier_records;
         if was_reset && arguments.is_exact() && output.as_exact().is_none_or(|file| file.is_empty()) {
             bookmark.inputs = KnownInputs::default();
         }
@@ -118,6 +124,8 @@ impl<'a> Session<'a> {
             bookmark,
             tracker: None,
             uncommitted: None,
+            last_commit_took: Duration::ZERO,
+            earlier_records,
             joiner: Joiner::default(),
             is_in_export: false,
             tally: Tally::default(),
@@ -196,9 +204,7 @@ impl<'a> Session<'a> {
                 }
                 Err(fault) => return Ok(Some(fault)),
             };
-            if let Some((records, since)) = self.uncommitted.filter(|_| self.may_commit())
-                && (has_paused || since.elapsed() >= COMMIT_INTERVAL || records >= MAX_UNCOMMITTED)
-            {
+            if self.may_commit() && (has_paused || self.is_commit_due()) {
                 self.commit(if has_paused { Occasion::Pause } else { Occasion::Interval })?;
             }
             self.progress.show(&self.tally.counters, "dropped");
@@ -261,6 +267,13 @@ impl<'a> Session<'a> {
         self.uncommitted.is_some() && !(self.is_in_export && self.arguments.is_exact())
     }
 
+    fn is_commit_due(&self) -> bool {
+        self.uncommitted.is_some_and(|(records, since)| {
+            let is_worth_it = records >= MAX_UNCOMMITTED && since.elapsed() >= WORK_PER_COMMIT * self.last_commit_took;
+            is_worth_it || since.elapsed() >= COMMIT_INTERVAL
+        })
+    }
+
     fn finish(&mut self) -> Result<()> {
         let is_input_unfinished = self.tracker.as_ref().is_some_and(|it| !it.place.is_end || self.joiner.is_in_array());
         if self.is_in_export && is_input_unfinished {
@@ -291,7 +304,9 @@ impl<'a> Session<'a> {
         self.uncommitted = None;
         if self.arguments.keeps_state() {
             let bookmark = self.sync(is_last)?;
+            let start = Instant::now();
             self.filter.commit(bookmark.as_deref())?;
+            self.last_commit_took = start.elapsed();
         }
         Ok(true)
     }
@@ -302,7 +317,7 @@ impl<'a> Session<'a> {
         if self.arguments.is_exact() {
             self.tracker.iter_mut().for_each(|tracker| self.bookmark.inputs.update(tracker));
             self.bookmark.inputs.trim();
-            self.bookmark.records = records_judged(&mut self.filter)?;
+            self.bookmark.records = self.earlier_records + stored_records(&self.tally.counters);
         } else if marks.is_empty() {
             return Ok(None);
         }
@@ -316,6 +331,6 @@ impl<'a> Session<'a> {
 }
 
 /// Records past the limit on partitions are counted only in memory.
-fn records_judged(filter: &mut Filter) -> Result<u64> {
-    Ok(filter.stats()?.counters.records(|reason| reason != Reason::OverLimit))
+fn stored_records(counters: &Counters) -> u64 {
+    counters.records(|reason| reason != Reason::OverLimit)
 }

@@ -120,10 +120,12 @@ impl Store for RedbStore {
         })
     }
 
-    fn write(&mut self, batch: Vec<Write>) -> Result<(), StoreError> {
+    fn write(&mut self, mut batch: Vec<Write>) -> Result<(), StoreError> {
         let Some(Handle::Writer { database, untouched }) = &mut self.handle else {
             return Err(Fault::ReadOnly.at(&self.path));
         };
+        // The write is atomic, so only each key's steps need their order. Sorted, they visit each page once.
+        batch.sort_by(|left, right| left.0.cmp(&right.0));
         let write = || {
             if let Some(file) = untouched {
                 *database = open::take_over(file)?;
