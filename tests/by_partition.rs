@@ -108,3 +108,23 @@ fn an_unreadable_record_between_two_equal_changes_makes_them_twins_for_any_sink(
         assert_eq!(judge(delete).reason, last);
     }
 }
+
+#[test]
+fn many_partitions_keep_their_changes_over_small_commits_whatever_is_prepared_for() {
+    const PARTITIONS: usize = 600;
+    let value = |number| format!(r#"{{"source":{{"connector":"postgresql","lsn":{}}},"op":"u"}}"#, number + 1);
+    let values = Vec::from_iter((0..40 * PARTITIONS).map(value));
+    let records = Vec::from_iter(values.iter().enumerate().map(|(number, value)| {
+        let partition = Some((number * 7 % PARTITIONS) as u32);
+        Record { partition, key: value.as_bytes(), value: value.as_bytes(), ..Record::default() }
+    }));
+    let mut filter = filter();
+    for expected in [Reason::New, Reason::Repeat] {
+        for batch in records.chunks(2_500) {
+            filter.prepare_for(batch);
+            assert!(batch.iter().all(|record| filter.judge(record).unwrap().reason == expected));
+            filter.commit(None).unwrap();
+        }
+        filter.rollback();
+    }
+}

@@ -13,6 +13,9 @@ use crate::read::dump::{Dump, Joiner, Parser, Sieve};
 use crate::read::packed;
 use crate::read::record::Record;
 
+/// So many records' partitions fit the processor's first cache.
+const RECORDS_AHEAD: usize = 16;
+
 impl wit::Guest for Component {
     type Filter = OpenFilter;
 
@@ -56,6 +59,9 @@ impl OpenFilter {
             for (place, record) in (first..).zip(records) {
                 if supply.stops_at_value(record) {
                     break;
+                }
+                if (place - first) % RECORDS_AHEAD == 0 {
+                    filter.prepare_for(&records[place - first..records.len().min(place - first + RECORDS_AHEAD)]);
                 }
                 note(later.replace(place, filter.judge_with(record, &supply.schemas)?, FROZEN));
             }

@@ -120,6 +120,13 @@ impl<S: Store> Filter<S> {
         Ok((verdict?, trace.unwrap_or(Trace::UNREAD)))
     }
 
+    /// Makes these records, which come next, quicker to judge among many partitions. It changes nothing.
+    pub fn prepare_for(&self, records: &[Record<'_>]) {
+        if let Some((memory, _)) = &self.loaded {
+            memory.partitions.prefetch(records);
+        }
+    }
+
     /// Judges a record that the caller has decoded. Its value and headers are not read.
     pub fn judge_decoded(&mut self, record: &Record<'_>, change: &Decoded<'_>) -> Result<Verdict, Error> {
         let record = &Record { headers: Headers::default(), ..*record };

@@ -17,6 +17,7 @@ mod overtaking;
 mod partition;
 mod partitions;
 mod past;
+mod prefetch;
 mod recording;
 mod runs;
 mod source;
