@@ -9,7 +9,7 @@ use floodmark_host::stores::{self, Access, MemoryStore, RedbStore, Store, StoreE
 use floodmark_host::{Component, DEFAULT_MEMORY_LIMIT_BYTES, Error, Filter, Instance};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 
-const MACHINE_CODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/floodmark.cwasm"));
+static MACHINE_CODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/floodmark.cwasm"));
 
 const PASSWORD_VARIABLE: &str = "FLOODMARK_REDIS_PASSWORD";
 
@@ -19,7 +19,20 @@ pub const STREAM: &str = "default";
 /// Returns the component, which is compiled again if this processor lacks a feature of the one that built the program.
 fn component() -> Result<Component, Error> {
     // SAFETY: the build script wrote this with `Component::serialize`.
-    unsafe { Component::deserialize(MACHINE_CODE) }.or_else(|_| Component::builtin())
+    let component = unsafe { Component::deserialize(MACHINE_CODE) }.or_else(|_| Component::builtin());
+    page_out(MACHINE_CODE);
+    component
+}
+
+/// wasmtime has made a copy, so the program's own need not stay in memory.
+fn page_out(constant: &'static [u8]) {
+    #[repr(align(65536))]
+    struct LargestPage(#[expect(dead_code)] [u8; 65536]);
+    // SAFETY: any bytes make a page. These are never written, so they come back from the program's file if needed.
+    unsafe {
+        let pages = constant.align_to::<LargestPage>().1;
+        libc::madvise(pages.as_ptr().cast_mut().cast(), size_of_val(pages), libc::MADV_DONTNEED);
+    }
 }
 
 /// Starts the component on `store`.

@@ -155,7 +155,8 @@ impl Index {
             size /= Self::GROWTH;
         }
         *self = Self::default();
-        *self = Self::full_size(size);
+        // Two items to a bucket cost little: a repeat is among the newest, and few records look for what is not there.
+        *self = Self { heads: vec![0; size.div_ceil(2)], links: vec![0; size], indexed: 0 };
     }
 
     fn bucket(&self, hash: u32) -> usize {
