@@ -152,3 +152,12 @@ fn the_oldest_answers_give_way_but_never_the_last_two() {
     let lacks = |id| schemas.lacks_for_value(&Record { value: &[0, 0, 0, 0, id], ..Record::default() }).is_some();
     assert_eq!([1, 2, 3].map(lacks), [true, false, false]);
 }
+
+#[test]
+fn a_field_that_a_schema_lacks_is_not_taken_from_the_record_before() {
+    let usual = envelope(&[("a", json!("int"))]);
+    let mut other = usual.clone();
+    other["fields"][1]["type"]["fields"][1]["name"] = json!("no_lsn");
+    let schemas = supplied(&[usual, other]);
+    assert_eq!(reasons(&schemas, &[(1, &[2]), (2, &[4])]), [Reason::New, Reason::NoPosition]);
+}

@@ -6,6 +6,7 @@ use super::fingerprint::{Fingerprint, HashKey};
 use crate::read::connectors::{self, Connector};
 use crate::read::envelope::Envelope;
 use crate::read::field::{self, Field};
+use crate::read::json::has_at;
 use crate::read::names::ORIGIN_FIELDS;
 
 const MAX_LABEL_PART_BYTES: usize = 64;
@@ -68,7 +69,7 @@ impl Origins {
         let rest = ORIGIN_FIELDS.iter().try_fold(&self.last_fields[..], |rest, &field| {
             let (text, (&length, rest)) = (envelope.raw(field), rest.split_first()?);
             let (last, rest) = rest.split_at_checked(length.into())?;
-            (last.len() == text.len() && last.iter().zip(text).all(|(last, byte)| last == byte)).then_some(rest)
+            (last.len() == text.len() && has_at(last, 0, text)).then_some(rest)
         });
         rest.is_some()
     }

@@ -73,12 +73,14 @@ impl Reader {
             copy = without_ignored(scratch, &mut events.decoder, identity, record, schemas);
             &copy
         };
-        let named = if identity.is_empty() { None } else { events.by_identity(identity, kept, key, naming, schemas) };
-        named.unwrap_or_else(|| {
-            let event = events.by_connector(kept, key, naming, schemas);
-            let is_named = matches!(event, Event::Change(_) | Event::Tombstone(Some(_)));
-            if is_named { event } else { outbox::recognise(record, kept, key, naming).unwrap_or(event) }
-        })
+        if !identity.is_empty()
+            && let Some(named) = events.by_identity(identity, kept, key, naming, schemas)
+        {
+            return named;
+        }
+        let event = events.by_connector(kept, key, naming, schemas);
+        let is_named = matches!(event, Event::Change(_) | Event::Tombstone(Some(_)));
+        if is_named { event } else { outbox::recognise(record, kept, key, naming).unwrap_or(event) }
     }
 
     /// Packaging comes off only where the value says nothing as it is, so plain records pay nothing for it.

@@ -49,7 +49,7 @@ pub fn change(whole: &Whole<'_>, origin: &Origin, key: &[u8], naming: &Naming) -
     let (mut can_follow_itself, mut in_headers) = (true, None);
     if is_flat {
         if envelope.layout.has_scattered_columns {
-            hash_scattered_columns(envelope.columns(), &mut hasher).ok_or(Unreadable)?;
+            hasher = hash_scattered_columns(envelope.columns(), hasher.clone()).ok_or(Unreadable)?;
         } else {
             hasher.bytes(envelope.columns());
         }
@@ -78,8 +78,9 @@ pub fn change(whole: &Whole<'_>, origin: &Origin, key: &[u8], naming: &Naming) -
 }
 
 /// `text` runs from the first column's value to the last's. The added fields among them belong to the rest.
+/// A hasher that was only lent to this could not stay in registers, for any record.
 #[inline(never)]
-fn hash_scattered_columns(text: &[u8], hasher: &mut Fingerprinter) -> Option<()> {
+fn hash_scattered_columns(text: &[u8], mut hasher: Fingerprinter) -> Option<Fingerprinter> {
     let after_mark = |at| json::skip_whitespace(text, json::skip_whitespace(text, at) + 1);
     let mut end = json::skip_value(text, 0)?;
     hasher.bytes(&text[..end]);
@@ -91,7 +92,7 @@ fn hash_scattered_columns(text: &[u8], hasher: &mut Fingerprinter) -> Option<()>
             hasher.bytes(&text[name_start..end]);
         }
     }
-    Some(())
+    Some(hasher)
 }
 
 pub fn without_position(envelope: &Envelope<'_>) -> Event {

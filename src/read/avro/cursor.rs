@@ -1,5 +1,7 @@
 //! Steps through Avro's binary encoding. No length or count in it is believed before its bytes are there.
 
+use std::num::NonZeroU64;
+
 use super::plan::{Member, Plan, Stretch, Type};
 use crate::limits::MAX_VALUE_DEPTH;
 
@@ -28,13 +30,37 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn integer(&mut self) -> Option<i64> {
-        let mut zigzag = 0;
+        let zigzag = match self.bytes.get(self.at) {
+            Some(&byte @ ..0x80) => {
+                self.at += 1;
+                byte.into()
+            }
+            _ => self.varint_of_one_word().or_else(|| self.any_varint())?,
+        };
+        Some((zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed())
+    }
+
+    /// Closes the gaps between up to eight groups of seven bits: in pairs, then fours, then all.
+    #[inline(always)]
+    fn varint_of_one_word(&mut self) -> Option<u64> {
+        let word = u64::from_le_bytes(*self.bytes.get(self.at..)?.first_chunk()?);
+        let ends = NonZeroU64::new(!word & 0x8080_8080_8080_8080)?;
+        self.at += ends.trailing_zeros() as usize / 8 + 1;
+        let word = word & (ends.get() ^ (ends.get() - 1));
+        let pairs = word & 0x007f_007f_007f_007f | (word & 0x7f00_7f00_7f00_7f00) >> 1;
+        let fours = pairs & 0x0000_3fff_0000_3fff | (pairs & 0x3fff_0000_3fff_0000) >> 2;
+        Some(fours & 0x0fff_ffff | (fours & 0x0fff_ffff_0000_0000) >> 4)
+    }
+
+    #[inline(always)]
+    fn any_varint(&mut self) -> Option<u64> {
+        let (mut zigzag, mut rest) = (0, self.bytes.get(self.at..)?.iter());
         for shift in (0..u64::BITS).step_by(7) {
-            let byte = *self.bytes.get(self.at)?;
-            self.at += 1;
+            let byte = *rest.next()?;
             zigzag |= u64::from(byte & 0x7f) << shift;
             if byte < 0x80 {
-                return Some((zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed());
+                self.at = self.bytes.len() - rest.len();
+                return Some(zigzag);
             }
         }
         None
@@ -132,6 +158,22 @@ impl<'a> Cursor<'a> {
             Type::Record(fields) => self.fields(fields, |this, field| skip(this, field.of)),
             // Avro allows no union straight inside another, and `skip` takes the rest.
             Type::Union(_) | Type::Null | Type::Integer | Type::Bytes | Type::String => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_varint_in_one_word_reads_as_it_does_byte_by_byte() {
+        let (plan, mut random) = (Plan::default(), fastrand::Rng::with_seed(1));
+        for length in (1..=8).cycle().take(5_000) {
+            let mut bytes: [u8; 9] = std::array::from_fn(|at| random.u8(..) | if at < length { 0x80 } else { 0 });
+            bytes[length - 1] &= 0x7f;
+            let [mut fast, mut plain] = [(); 2].map(|()| Cursor::new(&plan, &bytes));
+            assert_eq!((fast.varint_of_one_word(), fast.at), (plain.any_varint(), length));
         }
     }
 }

@@ -7,5 +7,5 @@ mod plan;
 pub mod to_json;
 
 pub use compile::compile;
-pub use outline::Outline;
+pub use outline::{Outline, Scratch};
 pub use plan::Plan;

@@ -14,9 +14,25 @@ const PRESENT: u8 = 2;
 #[derive(Debug)]
 pub struct Outline {
     steps: Box<[Step]>,
+    /// A bit for each field that its steps set.
+    fields: u128,
     /// None if a value whose `transaction` is null would hide some names.
     memo: Option<Memo>,
 }
+
+/// Where an outline puts a value's fields.
+#[derive(Debug)]
+pub struct Scratch {
+    assembly: Assembly,
+    /// Those of the last outline. No other field is set.
+    fields: u128,
+}
+
+impl Scratch {
+    pub const EMPTY: Self = Self { assembly: Assembly::EMPTY, fields: 0 };
+}
+
+const _: () = assert!(names::FIELD_COUNT <= u128::BITS as usize);
 
 #[derive(Debug)]
 struct Step {
@@ -40,8 +56,8 @@ impl Outline {
         }
         let mut transactions = plan.members(members).iter().filter(|member| plan.name(member) == "transaction");
         let memo = transactions.all(|member| is_usual_transaction(plan, plan.get(member.of))).then(Memo::default);
-        (has_source && steps.iter().any(|step| step.field == Some(field::OP)))
-            .then(|| Self { steps: steps.into(), memo })
+        let fields = steps.iter().filter_map(|step| step.field).fold(0, |all, field| all | 1 << field.number);
+        (has_source && fields >> field::OP.number & 1 == 1).then(|| Self { steps: steps.into(), fields, memo })
     }
 
     pub fn heap_bytes(&self) -> usize {
@@ -49,9 +65,11 @@ impl Outline {
     }
 
     /// Returns nothing if `body` does not fit the plan.
-    pub fn read<'a>(&'a self, plan: &Plan, body: &'a [u8], assembly: &'a mut Assembly) -> Option<Envelope<'a>> {
-        let (mut cursor, Assembly { layout, aside }) = (Cursor::new(plan, body), assembly);
-        layout.spans.fill(Span::default());
+    pub fn read<'a>(&'a self, plan: &Plan, body: &'a [u8], scratch: &'a mut Scratch) -> Option<Envelope<'a>> {
+        let (mut cursor, Assembly { layout, aside }) = (Cursor::new(plan, body), &mut scratch.assembly);
+        if std::mem::replace(&mut scratch.fields, self.fields) != self.fields {
+            layout.spans.fill(Span::default());
+        }
         aside.clear();
         for step in &self.steps {
             let resolved = cursor.resolve(step.declared)?;

@@ -3,10 +3,9 @@
 use super::schemas::Schema;
 use super::{Frame, Schemas};
 use crate::limits::MAX_RECORD_BYTES;
-use crate::read::avro::to_json;
+use crate::read::avro::{Scratch, to_json};
 use crate::read::envelope::Envelope;
 use crate::read::json::Writer;
-use crate::read::names::Assembly;
 use crate::read::shapes::Shapes;
 
 /// The longest JSON that a reader with little memory makes of a value.
@@ -34,14 +33,14 @@ fn max_json_bytes(frugal: bool) -> usize {
 /// Finds the fields of framed values, and keeps its buffers from one to the next.
 #[derive(Debug)]
 pub struct Decoder {
-    assembly: Assembly,
+    scratch: Scratch,
     json: Vec<u8>,
     max_json_bytes: usize,
 }
 
 impl Decoder {
     pub fn new(frugal: bool) -> Self {
-        Self { assembly: Assembly::EMPTY, json: Vec::new(), max_json_bytes: max_json_bytes(frugal) }
+        Self { scratch: Scratch::EMPTY, json: Vec::new(), max_json_bytes: max_json_bytes(frugal) }
     }
 
     /// Debezium's envelope in Avro is read in place. Any other form goes by way of JSON, so that it has one set of rules.
@@ -54,7 +53,7 @@ impl Decoder {
     ) -> Result<Envelope<'a>, Failure> {
         let envelope = match schemas.get(frame.id) {
             Some(Schema::Avro { plan, outline: Some(outline) }) if !frame.is_json() => {
-                outline.read(plan, frame.body, &mut self.assembly)
+                outline.read(plan, frame.body, &mut self.scratch)
             }
             _ => shapes.read(topic, self.as_json(frame, schemas)?),
         };

@@ -9,6 +9,8 @@ mod skip;
 mod unescape;
 #[cfg(target_arch = "x86_64")]
 mod unescape_avx2;
+#[cfg(target_arch = "x86_64")]
+mod unescape_binary;
 mod walk;
 mod write;
 

@@ -11,7 +11,11 @@ pub fn unescape(text: &[u8], at: usize, out: &mut Vec<u8>) -> Option<usize> {
     // A string that holds JSON has an escape among its first bytes.
     #[cfg(target_arch = "x86_64")]
     if Block::at(text, at).equal_to(b'\\') != 0 {
-        at = super::unescape_avx2::copy_simple_part(text, at, out);
+        at = match text.get(at + 1) {
+            // A framed value starts with `\u0000`.
+            Some(b'u') => super::unescape_binary::copy_binary_part(text, at, out),
+            _ => super::unescape_avx2::copy_simple_part(text, at, out),
+        };
     }
     while at < text.len() {
         let block = Block::at(text, at);
@@ -94,6 +98,21 @@ mod tests {
             let written = serde_json::to_string(&original).unwrap();
             let text = format!("{written}{}", "\\\"".repeat(random.usize(..30)));
             assert_eq!(unescaped(text.as_bytes()), Some((original.into_bytes(), written.len())), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_binary_value_reads_as_it_does_behind_plain_text() {
+        let mut random = fastrand::Rng::with_seed(9);
+        let pieces =
+            [r"\u0000", r"\u001F", r"\u007f", r"\u00e9", r"\n", r"\\", r#"\""#, "a", "é", "plain text of some length"];
+        for _ in 0..5_000 {
+            let mut contents: String = (0..random.usize(..150)).map(|_| random.choice(pieces).unwrap()).collect();
+            contents += random.choice(["", "", "", r"\u000g", r"\x", r"\"]).unwrap();
+            let rest = format!("\\u0000{contents}\"{}", " ".repeat(random.usize(..90)));
+            let plain = unescaped(format!("\"{:BLOCK$}{rest}", "").as_bytes());
+            let expected = plain.map(|(bytes, end)| (bytes[BLOCK..].to_vec(), end - BLOCK));
+            assert_eq!(unescaped(format!("\"{rest}").as_bytes()), expected, "{rest}");
         }
     }
 
