@@ -1,7 +1,8 @@
 //! Records as command-line tools print them.
 
-use floodmark::dump::{Dump, Parser, TooLong};
+use floodmark::dump::{Dump, Parser, Sieve, TooLong};
 use floodmark::limits::MAX_RECORD_BYTES;
+use floodmark::record::Record;
 use serde_json::json;
 
 fn awkward_text(random: &mut fastrand::Rng) -> String {
@@ -160,5 +161,29 @@ fn reading_in_place_gives_the_same_records_or_leaves_the_text_to_the_usual_way()
 fn an_export_may_end_in_any_blank() {
     for blank in [" ", "\t", "\r", "\x0c"] {
         assert_eq!(Dump::of(format!("[{{}},x{blank}\n{blank}").as_bytes()).places.len(), 2);
+    }
+}
+
+#[test]
+fn a_sieve_gives_the_same_text_wherever_it_is_cut_or_has_to_wait() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let cases: [(&[u8], &[u8]); 3] = [
+        (b"\xef\xbb\xbfkeep \xff\r\ndrop\n\nkeep", b"keep \xff\r\nkeep\n"),
+        (b"{\n \"drop\": 1\n}\n{\n \"keep\": 2\n}\n", b"{\n \"keep\": 2\n}\n"),
+        (b"[{\"drop\":1},{\"keep\":2},{\"drop\":3},{\"keep\":4}]\n", b"[{\"keep\":2},{\"keep\":4}]\n"),
+    ];
+    let mut sieve = Sieve::default();
+    for (mut rest, expected) in cases.into_iter().cycle().take(300) {
+        let (mut passed, mut has_waited) = (Vec::new(), false);
+        while !rest.is_empty() || has_waited {
+            let length = if std::mem::take(&mut has_waited) { 0 } else { random.usize(..9).min(rest.len()) };
+            let piece = rest.split_off(..length).unwrap();
+            let judge = |record: &Record<'_>| {
+                has_waited = random.bool();
+                Ok::<_, TooLong>((!has_waited).then(|| record.value.windows(4).any(|it| it == b"keep")))
+            };
+            passed.extend(sieve.sift(piece, rest.is_empty(), judge).unwrap());
+        }
+        assert_eq!(passed.escape_ascii().to_string(), expected.escape_ascii().to_string());
     }
 }
