@@ -245,7 +245,7 @@ bench: build bench-program bench-packages bench-brokers bench-relay ## Time floo
 
 # BENCH takes the benchmark's flags, such as BENCH="--records 100000 forms".
 bench-program: dist/floodmark need-python need-redis need-jq
-	cargo build $(RELEASE) --bin floodmark-bench --bin native-peer
+	cargo build $(RELEASE) --bin floodmark-bench --bin native-peer --bin native-rules
 	target/release/floodmark-bench $(BENCH)
 
 # BENCH takes its flags too, such as BENCH="--language node".

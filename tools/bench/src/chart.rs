@@ -1,11 +1,33 @@
 //! The README's chart.
 
+use anyhow::{Context, Result, ensure};
+
 const ROW: usize = 28;
 const LABEL_WIDTH: f64 = 120.0;
 const LONGEST_BAR: f64 = 430.0;
 
+/// The length of the stream in the manual's table.
+const RECORDS: f64 = 1e6;
+
+/// Draws the rows for bare values, from the manual's table of peers.
+pub fn of_table(page: &str) -> Result<String> {
+    let from_bare = &page[page.find("| bare, ").context("the page has no row for bare values")?..];
+    let (mut bars, rows) = (Vec::new(), from_bare.lines().map(|row| Vec::from_iter(row.split('|').map(str::trim))));
+    for cells in rows {
+        let ["", form, program, cpu_s, ..] = cells[..] else { break };
+        if !bars.is_empty() && !form.is_empty() {
+            break;
+        }
+        let median: f64 = cpu_s.split(' ').next().unwrap_or_default().parse().context("a CPU time is no number")?;
+        bars.push((program, RECORDS / median));
+    }
+    bars.retain(|(program, _)| !["wc -l", "its rules, natively"].contains(program));
+    ensure!(bars.len() > 1, "the table has no peers");
+    Ok(svg(&bars))
+}
+
 /// Draws records for each CPU second as bars, the longest first. The first of `bars` is floodmark's.
-pub fn svg(bars: &[(&str, f64)]) -> String {
+fn svg(bars: &[(&str, f64)]) -> String {
     let mut sorted = bars.to_vec();
     sorted.sort_by(|left, right| right.1.total_cmp(&left.1));
     let height = 44 + ROW * bars.len();
@@ -28,4 +50,13 @@ pub fn svg(bars: &[(&str, f64)]) -> String {
         );
     }
     svg + "</svg>\n"
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_chart_is_that_of_the_manuals_table() {
+        let drawn = super::of_table(include_str!("../../../docs/speed.md")).unwrap();
+        assert!(drawn == include_str!("../../../docs/speed.svg"), "run: make bench-program BENCH=chart");
+    }
 }

@@ -6,7 +6,8 @@ use anyhow::{Result, ensure};
 
 use crate::Bench;
 use crate::forms::{Form, Sample};
-use crate::measure::{self, Cost};
+use crate::measure;
+use crate::runs::{self, Runs};
 use crate::stream::{Order, Shape};
 
 /// Four changes and then three repeats, for each record of the usual stream.
@@ -26,18 +27,11 @@ fn from_file(bench: &Bench, form: Form) -> Result<()> {
     let sample = Sample::write(&bench.directory, &shape, form)?;
     let baseline = Sample::write(&bench.directory, &Shape::usual(bench.records), form)?;
     for (name, flags) in [("`--state`", &["--state", &state][..]), ("no state", &[])] {
-        let afresh = || {
-            let _ = fs::remove_file(&state);
-            bench.dedup(&sample, flags)
-        };
-        let (mut cost, output) = measure::checked(afresh())?;
+        let afresh = || bench.dedup_afresh(&sample, flags);
+        let (_, output) = measure::checked(afresh())?;
         ensure!(output == sample.changes, "{} lines came out for {} changes", output.lines, sample.changes.lines);
-        let mut usual_cpu_s = f64::INFINITY;
-        for _ in 0..bench.rounds {
-            cost = cost.best(measure::timed(afresh())?);
-            usual_cpu_s = usual_cpu_s.min(measure::timed(bench.dedup(&baseline, &[]))?.cpu_s);
-        }
-        print_row(bench, &format!("{}, {name}", form.name()), &shape, cost, usual_cpu_s);
+        let [usual, own] = runs::in_turn(bench.rounds.min(3), [&|| bench.dedup(&baseline, &[]), &afresh])?;
+        print_row(bench, &format!("{}, {name}", form.name()), &shape, &own, &usual);
     }
     Ok(())
 }
@@ -48,13 +42,13 @@ fn ten_times(bench: &Bench) -> Result<()> {
     let usual = bench.pour(&[], &Shape::usual(bench.records))?;
     let history = (200 * bench.records).to_string();
     let cost = bench.pour(&["--state", &state, "--history", &history], &shape)?;
-    print_row(bench, "bare, ten times the size and the history", &shape, cost, usual.cpu_s);
+    print_row(bench, "bare, ten times the size and the history", &shape, &Runs(vec![cost]), &Runs(vec![usual]));
     Ok(fs::remove_file(state)?)
 }
 
-fn print_row(bench: &Bench, name: &str, shape: &Shape, cost: Cost, usual_cpu_s: f64) {
-    let ratio = (cost.cpu_s / shape.records as f64) / (usual_cpu_s / bench.records as f64);
+fn print_row(bench: &Bench, name: &str, shape: &Shape, own: &Runs, usual: &Runs) {
+    let ratio = own.cpu_over(usual).times(bench.records as f64 / shape.records as f64);
     let changes = (shape.records - shape.replayed()) as u64;
     let disk = fs::metadata(bench.state()).map(|state| (state.len() / changes).to_string()).unwrap_or_default();
-    println!("| {name} | {cost} | {ratio:.2} | {disk} |");
+    println!("| {name} | {own} | {ratio} | {disk} |");
 }

@@ -10,6 +10,7 @@ mod history;
 mod measure;
 mod peers;
 mod protobuf;
+mod runs;
 mod stream;
 mod view;
 mod watermarks;
@@ -28,7 +29,7 @@ use crate::forms::{Form, Sample};
 struct Bench {
     /// What to measure [default: peers converters audit cases history start watermarks]
     parts: Vec<Part>,
-    /// The forms on which to time the peers [default: all], and the cases [default: bare, kcat]
+    /// The forms on which to time the peers [default: all], and the cases [default: kcat]
     #[arg(long)]
     form: Vec<Form>,
     /// The length of the usual stream
@@ -37,7 +38,7 @@ struct Bench {
     /// How often to time each quick program
     #[arg(long, default_value_t = 5)]
     rounds: usize,
-    /// Where the streams and the chart go; the longest stream takes 11 GB
+    /// Where the streams go; the longest stream takes 11 GB
     #[arg(long, default_value = "target/bench")]
     directory: PathBuf,
 }
@@ -46,7 +47,7 @@ struct Bench {
 enum Part {
     /// Beside every peer
     Peers,
-    /// Beside the native program alone
+    /// Beside the native program, and the same rules without the sandbox
     Native,
     /// Protobuf beside Avro
     Converters,
@@ -60,6 +61,8 @@ enum Part {
     Start,
     /// suppress and oldest, as a view grows
     Watermarks,
+    /// Only draw docs/speed.svg from the table in docs/speed.md
+    Chart,
     /// Only write the usual stream, for a profiler
     Sample,
 }
@@ -76,10 +79,11 @@ fn main() -> Result<()> {
             Part::Native => peers::run(&bench, &forms(&Form::WITH_PEERS), true)?,
             Part::Converters => converters::run(&bench)?,
             Part::Audit => audit::run(&bench, &forms(&Form::WITH_PEERS))?,
-            Part::Cases => forms(&[Form::Bare, Form::Kcat]).into_iter().try_for_each(|it| cases::run(&bench, it))?,
-            Part::History => history::run(&bench, &forms(&[Form::Bare, Form::Kcat]))?,
+            Part::Cases => forms(&[Form::Kcat]).into_iter().try_for_each(|it| cases::run(&bench, it))?,
+            Part::History => history::run(&bench, &forms(&[Form::Kcat]))?,
             Part::Start => cases::start(&bench)?,
             Part::Watermarks => view::run(&bench).and_then(|()| watermarks::run(&bench))?,
+            Part::Chart => fs::write("docs/speed.svg", chart::of_table(&fs::read_to_string("docs/speed.md")?)?)?,
             Part::Sample => {
                 for form in forms(&Form::WITH_PEERS) {
                     let sample = Sample::write(&bench.directory, &stream::Shape::usual(bench.records), form)?;
@@ -94,6 +98,12 @@ fn main() -> Result<()> {
 impl Bench {
     fn dedup(&self, sample: &Sample, flags: &[&str]) -> Command {
         self.floodmark("dedup", sample, flags)
+    }
+
+    /// The same, after the last run's state has been removed.
+    fn dedup_afresh(&self, sample: &Sample, flags: &[&str]) -> Command {
+        let _ = fs::remove_file(self.state());
+        self.dedup(sample, flags)
     }
 
     fn floodmark(&self, verb: &str, sample: &Sample, flags: &[&str]) -> Command {

@@ -1,6 +1,5 @@
 //! Runs a program, and takes its CPU time, wall time and peak memory from the kernel.
 
-use std::fmt;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, BufRead, BufReader};
 use std::process::{Child, ChildStdin, Command, Stdio};
@@ -32,23 +31,6 @@ pub struct Cost {
     pub cpu_s: f64,
     pub wall_s: f64,
     pub peak_mb: f64,
-}
-
-impl Cost {
-    /// Noise only ever adds time, so the least of several runs is the nearest to the truth.
-    pub fn best(self, other: Self) -> Self {
-        Self {
-            cpu_s: self.cpu_s.min(other.cpu_s),
-            wall_s: self.wall_s.min(other.wall_s),
-            peak_mb: self.peak_mb.max(other.peak_mb),
-        }
-    }
-}
-
-impl fmt::Display for Cost {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{:.2} | {:.2} | {:.0}", self.cpu_s, self.wall_s, self.peak_mb)
-    }
 }
 
 /// Runs `command` with its output thrown away.

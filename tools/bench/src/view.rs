@@ -10,7 +10,7 @@ use floodmark_host::Instance;
 use floodmark_host::stores::RedbStore;
 use jiff::Timestamp;
 
-use crate::{Bench, measure};
+use crate::{Bench, measure, runs};
 
 const DAYS: usize = 100;
 const START_S: i64 = 1_790_000_000;
@@ -27,23 +27,19 @@ pub fn run(bench: &Bench) -> Result<()> {
         command.arg(path);
         command
     };
-    let mut results = Vec::new();
+    let mut states_mb = Vec::new();
     for (path, partitions) in paths.iter().zip(sizes) {
         write_orders(path, changes, partitions)?;
-        let (cost, output) = measure::checked_if(afresh(path), |line| line.ends_with(b"]]}\n"))?;
+        let (_, output) = measure::checked_if(afresh(path), |line| line.ends_with(b"]]}\n"))?;
         ensure!(output.lines == changes as u64, "only {} of {changes} changes gave their partitions", output.lines);
         let views = Instance::new(RedbStore::open_read_only(bench.state())?)?.views()?;
         ensure!(views[0].partitions == partitions as u64, "the view has {} partitions", views[0].partitions);
-        results.push((cost, fs::metadata(bench.state())?.len() / 1_000_000));
+        states_mb.push(fs::metadata(bench.state())?.len() / 1_000_000);
     }
-    for _ in 0..bench.rounds {
-        for (path, (cost, _)) in paths.iter().zip(&mut results) {
-            *cost = cost.best(measure::timed(afresh(path))?);
-        }
-    }
-    for (partitions, (cost, state_mb)) in sizes.iter().zip(&results) {
-        let (rate, ratio) = (changes as f64 / cost.wall_s, cost.cpu_s / results[0].0.cpu_s);
-        println!("| {partitions} | {cost} | {rate:.0} | {ratio:.2} | {state_mb} |");
+    let all = runs::in_turn(bench.rounds.min(3), [&|| afresh(&paths[0]), &|| afresh(&paths[1])])?;
+    for ((partitions, own), state_mb) in sizes.iter().zip(&all).zip(states_mb) {
+        let rate = changes as f64 / own.of(|cost| cost.wall_s).median();
+        println!("| {partitions} | {own} | {rate:.0} | {} | {state_mb} |", own.cpu_over(&all[0]));
     }
     Ok(paths.iter().map(Path::new).chain([Path::new(&bench.state())]).try_for_each(fs::remove_file)?)
 }

@@ -8,6 +8,7 @@ use floodmark_host::stores::RedbStore;
 use floodmark_host::view::{Change, Delta};
 
 use crate::Bench;
+use crate::runs::Spread;
 
 const CALLS: usize = 2_000;
 const FILLING_BATCH: i64 = 10_000;
@@ -35,19 +36,20 @@ pub fn run(bench: &Bench) -> Result<()> {
             ensure!(view.oldest()?.is_some(), "the view has no watermark");
             Ok(())
         })?;
-        println!("| {partitions} | {suppress_us:.1} | {oldest_us:.1} |");
+        println!("| {partitions} | {suppress_us:.0} | {oldest_us:.1} |");
         drop(instance);
         fs::remove_file(bench.state())?;
     }
     Ok(())
 }
 
-fn cpu_us_of_call(bench: &Bench, mut call: impl FnMut() -> Result<()>) -> Result<f64> {
-    (0..bench.rounds).try_fold(f64::INFINITY, |best, _| {
+fn cpu_us_of_call(bench: &Bench, mut call: impl FnMut() -> Result<()>) -> Result<Spread> {
+    let round = |_| {
         let start = cpu_us();
         (0..CALLS).try_for_each(|_| call())?;
-        Ok(best.min((cpu_us() - start) / CALLS as f64))
-    })
+        Ok((cpu_us() - start) / CALLS as f64)
+    };
+    (0..bench.rounds).map(round).collect()
 }
 
 fn cpu_us() -> f64 {
