@@ -5,16 +5,13 @@ use std::cell::RefCell;
 use super::bindings::exports::floodmark::cdc::dedup as wit;
 use super::{BrokerRecord, Component, Error, HostStore, Supply, with_record};
 use crate::change::{Decoded, Identity, Locator};
-use crate::dedup::{self, Filter, Verdict};
+use crate::dedup::{self, Filter, RECORDS_AHEAD, Verdict};
 use crate::describe::Describer;
 use crate::named;
 use crate::named::reasons::{FROZEN, Later};
 use crate::read::dump::{Dump, Joiner, Parser, Sieve};
 use crate::read::packed;
 use crate::read::record::Record;
-
-/// So many records' partitions fit the processor's first cache.
-const RECORDS_AHEAD: usize = 16;
 
 impl wit::Guest for Component {
     type Filter = OpenFilter;
@@ -56,14 +53,14 @@ impl OpenFilter {
     fn judge_each(&self, first: usize, records: &[Record<'_>], mut note: impl FnMut(Verdict)) -> Result<(), Error> {
         let (mut filter, mut later) = (self.filter.borrow_mut(), self.later.borrow_mut());
         Supply::with(|supply| {
-            for (place, record) in (first..).zip(records) {
+            for (number, record) in records.iter().enumerate() {
                 if supply.stops_at_value(record) {
                     break;
                 }
-                if (place - first) % RECORDS_AHEAD == 0 {
-                    filter.prepare_for(&records[place - first..records.len().min(place - first + RECORDS_AHEAD)]);
+                if number.is_multiple_of(RECORDS_AHEAD) {
+                    filter.prepare_for(&records[number..]);
                 }
-                note(later.replace(place, filter.judge_with(record, &supply.schemas)?, FROZEN));
+                note(later.replace(first + number, filter.judge_with(record, &supply.schemas)?, FROZEN));
             }
             Ok(())
         })

@@ -120,7 +120,7 @@ impl<S: Store> Filter<S> {
         Ok((verdict?, trace.unwrap_or(Trace::UNREAD)))
     }
 
-    /// Makes these records, which come next, quicker to judge among many partitions. It changes nothing.
+    /// Makes the next [`super::RECORDS_AHEAD`] of these records quicker to judge among many partitions. It changes nothing.
     pub fn prepare_for(&self, records: &[Record<'_>]) {
         if let Some((memory, _)) = &self.loaded {
             memory.partitions.prefetch(records);

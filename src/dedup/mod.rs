@@ -17,6 +17,7 @@ mod verdict;
 
 pub use error::Error;
 pub use filter::Filter;
+pub use history::by_partition::RECORDS_AHEAD;
 pub use notices::Notice;
 pub use report::{Counters, PartitionStatus, Reach, Stats};
 pub use settings::{DEFAULT_REREAD_DEPTH, DEFAULT_WINDOW, Delivery, Settings, Sink, Strategy};

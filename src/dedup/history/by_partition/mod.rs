@@ -37,6 +37,7 @@ pub use offsets::{Offsets, Placing};
 pub use partition::{LastChange, OpenDelete, Partition, PartitionState};
 pub use partitions::Partitions;
 pub use past::{Doubted, Past, Sealed, Span, Summary};
+pub use prefetch::RECORDS_AHEAD;
 pub use runs::{Beginning, Runs, Stretch};
 pub use source::{Frontier, Rewind, Source};
 pub use tallies::Tally;

@@ -11,7 +11,8 @@ use crate::record::Record;
 const LINE_BYTES: usize = 64;
 /// So many stay in the cache anyway.
 const FEW_PARTITIONS: usize = 256;
-const MAX_RECORDS: usize = 16;
+/// The partitions of so many records fit the processor's first cache.
+pub const RECORDS_AHEAD: usize = 16;
 
 impl Partitions {
     pub fn prefetch(&self, records: &[Record<'_>]) {
@@ -19,7 +20,7 @@ impl Partitions {
             return;
         }
         // Each pass needs what the one before has loaded.
-        let mut found = [None; MAX_RECORDS];
+        let mut found = [None; RECORDS_AHEAD];
         for (found, record) in found.iter_mut().zip(records) {
             *found = self.find(record.topic, record.partition).map(|number| &self.all[number]);
         }
