@@ -8,6 +8,7 @@ use floodmark_common::schemas::Schemas;
 use floodmark_common::{report, signals};
 use floodmark_host::Filter;
 use floodmark_host::dedup::{Counters, Reason, Settings, Strategy};
+use rustix::time::{ClockId, clock_gettime};
 
 use super::arguments::Arguments;
 use super::bookmark::Bookmark;
@@ -26,7 +27,7 @@ const PATIENCE: Duration = Duration::from_millis(20);
 
 /// A commit is copied several times on its way to the store, so its size shows in the peak of memory.
 const MAX_UNCOMMITTED: usize = 25_000;
-/// A commit costs much for each partition that it touches. Where it is slow, more records share one.
+/// A commit costs much for each partition that it touches. Where it is costly, more records share one.
 const WORK_PER_COMMIT: u32 = 3;
 
 /// Why a commit is made, which decides how long it waits for a pipe's reader.
@@ -64,7 +65,8 @@ pub struct Session<'a> {
     tracker: Option<Tracker>,
     /// The records that wait for a commit, and since when.
     uncommitted: Option<(usize, Instant)>,
-    last_commit_took: Duration,
+    /// Without its wait for the disk: one stall would make the next commit large, and with it the peak of memory.
+    last_commit_cpu: Duration,
     /// The number of records that the state had judged before this run.
     earlier_records: u64,
     joiner: Joiner,
@@ -124,7 +126,7 @@ impl<'a> Session<'a> {
             bookmark,
             tracker: None,
             uncommitted: None,
-            last_commit_took: Duration::ZERO,
+            last_commit_cpu: Duration::ZERO,
             earlier_records,
             joiner: Joiner::default(),
             is_in_export: false,
@@ -269,7 +271,7 @@ impl<'a> Session<'a> {
 
     fn is_commit_due(&self) -> bool {
         self.uncommitted.is_some_and(|(records, since)| {
-            let is_worth_it = records >= MAX_UNCOMMITTED && since.elapsed() >= WORK_PER_COMMIT * self.last_commit_took;
+            let is_worth_it = records >= MAX_UNCOMMITTED && since.elapsed() >= WORK_PER_COMMIT * self.last_commit_cpu;
             is_worth_it || since.elapsed() >= COMMIT_INTERVAL
         })
     }
@@ -304,9 +306,9 @@ impl<'a> Session<'a> {
         self.uncommitted = None;
         if self.arguments.keeps_state() {
             let bookmark = self.sync(is_last)?;
-            let start = Instant::now();
+            let start = clock_gettime(ClockId::ThreadCPUTime);
             self.filter.commit(bookmark.as_deref())?;
-            self.last_commit_took = start.elapsed();
+            self.last_commit_cpu = (clock_gettime(ClockId::ThreadCPUTime) - start).try_into()?;
         }
         Ok(true)
     }

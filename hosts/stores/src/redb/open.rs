@@ -16,7 +16,7 @@ use super::tables::{FORMAT, FORMAT_VERSION, PAIRS};
 use super::unsynced::Unsynced;
 use crate::access::Access;
 
-const CACHE_BYTES: usize = 4 << 20;
+const CACHE_BYTES: usize = 1 << 20;
 const REDB_MAGIC: &[u8] = b"redb\x1a\n\xa9\r\n";
 /// Above these sizes, opening relies on the checksum in each value, so that a long history does not slow a start.
 /// A reader can harm nothing and often wants a single key.
