@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use floodmark_host::Instance;
 use floodmark_host::stores::RedbStore;
 use floodmark_host::view::{Change, Delta};
+use rustix::time::{ClockId, clock_gettime};
 
 use crate::Bench;
 use crate::runs::Spread;
@@ -53,8 +54,6 @@ fn cpu_us_of_call(bench: &Bench, mut call: impl FnMut() -> Result<()>) -> Result
 }
 
 fn cpu_us() -> f64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a live value.
-    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &raw mut time) };
+    let time = clock_gettime(ClockId::ProcessCPUTime);
     time.tv_sec as f64 * 1e6 + time.tv_nsec as f64 / 1e3
 }
